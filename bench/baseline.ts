@@ -1,0 +1,120 @@
+/** What warpgemm is compared with on a GPU: cuBLASLt, a kernel that only reads, and an empty launch. */
+import { Matrix } from '../lib';
+import type { Device } from '../lib/device';
+import { BYTES, type OperandDType } from '../lib/dtype';
+import { loadAddon, native } from '../lib/native';
+import type { Case } from './case';
+import type { OperandSet } from './operands';
+
+/** A recorded run of calls. */
+export interface Replayable {
+  replay(): void;
+  dispose(): void;
+}
+
+interface LtProblem {
+  dtype: OperandDType;
+  m: number;
+  n: number;
+  k: number;
+  batches: number;
+  aTransposed: boolean;
+  bTransposed: boolean;
+  alignment: number;
+}
+
+/** bench/native/addon.cpp */
+interface Addon {
+  select(ordinal: number): void;
+  loadCublasLt(path: string): number;
+  planCublasLt(problem: LtProblem): object;
+  algorithms(plan: object): number;
+  recordCublasLt(sets: { a: number; b: number; out: number }[], plan: object, algorithm: number): object;
+  recordReads(ranges: { address: number; bytes: number }[]): object;
+  replay(graph: object, stream: number): void;
+  destroy(graph: object): void;
+  launchNothing(stream: number): void;
+}
+
+const LIBRARY_NAMES = [
+  'libcublasLt.so.13',
+  'libcublasLt.so.12',
+  'libcublasLt.so',
+  '/usr/local/cuda/lib64/libcublasLt.so',
+];
+
+function addressOf(matrix: Matrix): number {
+  const { storage, offset } = Matrix.tensorOf('bench', matrix);
+  return native().address(storage.handle) + offset;
+}
+
+export class Baselines {
+  /** Such as "13.1.0", if cuBLASLt was found. */
+  readonly cublasVersion?: string;
+  readonly #addon = loadAddon('baseline') as Addon;
+  readonly #stream: number;
+
+  constructor({ ordinal }: Device) {
+    this.#stream = native().stream(ordinal);
+    this.#addon.select(ordinal);
+    for (const path of process.env.WARPGEMM_CUBLASLT ? [process.env.WARPGEMM_CUBLASLT] : LIBRARY_NAMES) {
+      const version = this.#addon.loadCublasLt(path);
+      if (version === 0) continue;
+      this.cublasVersion = [version / 10000, (version / 100) % 100, version % 100].map(Math.floor).join('.');
+      break;
+    }
+  }
+
+  /** For each of cuBLASLt's top heuristics, a function that records one call on each set. */
+  cublasAlgorithms({
+    m,
+    n,
+    k,
+    batches,
+    dtype,
+    layout,
+    offset,
+  }: Case): ((sets: readonly OperandSet[]) => Replayable)[] {
+    if (!this.cublasVersion) return [];
+    const offsetBytes = ((offset ?? 0) * BYTES[dtype]) | 256;
+    const alignment = offsetBytes & -offsetBytes;
+    const plan = this.#addon.planCublasLt({
+      dtype,
+      m,
+      n,
+      k,
+      batches,
+      aTransposed: layout[0] === 't',
+      bTransposed: layout[1] === 't',
+      alignment,
+    });
+    return Array.from({ length: this.#addon.algorithms(plan) }, (_, algorithm) => (sets) => {
+      const addresses = sets.map(({ a, b, out }) => ({
+        a: addressOf(a),
+        b: addressOf(b),
+        out: addressOf(out),
+      }));
+      return this.#replayable(this.#addon.recordCublasLt(addresses, plan, algorithm));
+    });
+  }
+
+  /** Reads each dense matrix once. */
+  reads(matrices: readonly Matrix[]): Replayable {
+    const ranges = matrices.map((matrix) => ({
+      address: addressOf(matrix) - (addressOf(matrix) % 16),
+      bytes: matrix.size * BYTES[matrix.dtype],
+    }));
+    return this.#replayable(this.#addon.recordReads(ranges));
+  }
+
+  launchNothing(): void {
+    this.#addon.launchNothing(this.#stream);
+  }
+
+  #replayable(graph: object): Replayable {
+    return {
+      replay: () => this.#addon.replay(graph, this.#stream),
+      dispose: () => this.#addon.destroy(graph),
+    };
+  }
+}

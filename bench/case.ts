@@ -1,0 +1,35 @@
+/** One product to time. */
+import { BYTES, type OperandDType } from '../lib/dtype';
+
+/** Whether `a`, then `b`, is stored as it is (n) or transposed (t). Model weights, stored [N, K], are `nt`. */
+export const LAYOUTS = ['nn', 'nt', 'tn', 'tt'] as const;
+export type LayoutName = (typeof LAYOUTS)[number];
+
+export interface Case {
+  m: number;
+  n: number;
+  k: number;
+  batches: number;
+  layout: LayoutName;
+  dtype: OperandDType;
+  /** Elements by which the operands and the output start into their storage. */
+  offset?: number;
+  kernel?: string;
+  name?: string;
+  /** Cases of a suite that are summarised together. */
+  group?: string;
+}
+
+export function shapeLabel({ m, n, k, batches, offset }: Case): string {
+  const shape = `${m}×${n}×${k}`;
+  return (batches > 1 ? `${batches}×(${shape})` : shape) + (offset ? ` +${offset}` : '');
+}
+
+export function flopsOf({ m, n, k, batches }: Case): number {
+  return 2 * m * n * k * batches;
+}
+
+/** Each operand read once and the output written once. */
+export function bytesOf({ m, n, k, batches, dtype }: Case): number {
+  return (m * k + k * n + m * n) * batches * BYTES[dtype];
+}

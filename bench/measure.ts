@@ -1,0 +1,96 @@
+/** Times one case: warpgemm, cuBLASLt at its best, and for few rows the floor of reading the weights. */
+import { capture, explain, gemm, scope, type Explanation, type Graph } from '../lib';
+import { hasCode } from '../lib/errors';
+import { leastBy } from '../lib/math';
+import type { Replayable } from './baseline';
+import type { Case } from './case';
+import type { OperandSet } from './operands';
+import type { Rig, Timing } from './rig';
+import { Sample } from './verify';
+
+export interface Measurement extends Case {
+  plan: Explanation;
+  /** Absent if the result was wrong. */
+  warpgemm?: Timing;
+  cublas?: Timing;
+  readFloor?: Timing;
+}
+
+const RUN_SECONDS = 1.5e-3;
+const ROUNDS = 9;
+const FLOOR_ROWS = 64;
+
+/** Runs `use` on the operands of a run, and frees them. */
+export async function withOperands<T>(
+  rig: Rig,
+  benchmark: Case,
+  seconds: number,
+  use: (sets: OperandSet[]) => Promise<T>,
+): Promise<T> {
+  const sets = scope(() => rig.operandsFor(benchmark, seconds));
+  try {
+    return await use(sets);
+  } finally {
+    for (const { a, b, out } of sets) for (const matrix of [a, b, out]) matrix.dispose();
+  }
+}
+
+export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
+  return withOperands(rig, benchmark, RUN_SECONDS, async (sets) => {
+    const { kernel } = benchmark;
+    const sample = new Sample(sets[0]);
+    const ours: Graph = capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel })));
+    const runs = {
+      warpgemm: sample.confirms(() => ours.replay()) ? ours : undefined,
+      cublas: await bestCublas(rig, benchmark, sets, sample),
+      readFloor:
+        benchmark.m <= FLOOR_ROWS && benchmark.batches === 1
+          ? rig.baselines?.reads(sets.map(({ b }) => b))
+          : undefined,
+    };
+    const present = Object.entries(runs).filter(
+      (entry): entry is [string, Replayable] => entry[1] !== undefined,
+    );
+    const timings = await rig.time(
+      present.map(([, run]) => run),
+      sets.length,
+      ROUNDS,
+    );
+    for (const run of [ours, ...Object.values(runs)]) run?.dispose();
+    const plan = explain(sets[0].a, sets[0].b, { out: sets[0].out, kernel });
+    return {
+      ...benchmark,
+      plan,
+      ...Object.fromEntries(present.map(([name], index) => [name, timings[index]])),
+    };
+  });
+}
+
+/** The fastest of its heuristics that runs, recorded on `sets`. Undefined if none gives the right result. */
+export async function bestCublas(
+  rig: Rig,
+  benchmark: Case,
+  sets: OperandSet[],
+  sample: Sample,
+): Promise<Replayable | undefined> {
+  const trialSets = sets.slice(0, Math.max(Math.ceil(sets.length / 4), 2));
+  const algorithms = (rig.baselines?.cublasAlgorithms(benchmark) ?? []).flatMap((record) => {
+    try {
+      return [{ record, trial: record(trialSets) }];
+    } catch (error) {
+      if (hasCode(error, 'ERR_DEVICE')) return [];
+      throw error;
+    }
+  });
+  if (algorithms.length === 0) return undefined;
+  const timings = await rig.time(
+    algorithms.map(({ trial }) => trial),
+    trialSets.length,
+    3,
+  );
+  for (const { trial } of algorithms) trial.dispose();
+  const run = leastBy(algorithms, (algorithm) => timings[algorithms.indexOf(algorithm)].seconds).record(sets);
+  if (sample.confirms(() => run.replay())) return run;
+  run.dispose();
+  return undefined;
+}

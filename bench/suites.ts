@@ -1,0 +1,94 @@
+/** The benchmark suites. docs/performance.md describes them. */
+import { BYTES, type OperandDType } from '../lib/dtype';
+import { LAYOUTS, type Case, type LayoutName } from './case';
+import { LAYERS } from './layers';
+
+export interface SuiteSettings {
+  dtype: OperandDType;
+  seed: number;
+  onCpu: boolean;
+}
+
+type Shape = Omit<Case, 'dtype'>;
+
+function shape(m: number, n: number, k: number, layout: LayoutName = 'nt', batches = 1): Shape {
+  return { m, n, k, batches, layout };
+}
+
+function cube(size: number, layout?: LayoutName, batches?: number): Shape {
+  return shape(size, size, size, layout, batches);
+}
+
+function onLayers(...ms: number[]): Shape[] {
+  return ms.flatMap((m) => LAYERS.map(([name, n, k]) => ({ ...shape(m, n, k), name })));
+}
+
+function squares(): Shape[] {
+  return [2048, 4096, 8192].flatMap((size) => LAYOUTS.map((layout) => cube(size, layout)));
+}
+
+/** Q·Kᵀ, then P·V. */
+function attention(batches: number, length: number, depth: number): Shape[] {
+  return [shape(length, length, depth, 'nt', batches), shape(length, depth, length, 'nn', batches)].map(
+    (each) => ({ ...each, group: 'attention' }),
+  );
+}
+
+/** Uniform numbers in [0, 1) from a linear congruential generator. */
+export function uniform(seed: number): () => number {
+  let state = BigInt(seed);
+  return () => {
+    state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n);
+    return Number(state >> 32n) / 2 ** 32;
+  };
+}
+
+function randomShapes(seed: number, largest: number): Shape[] {
+  const next = uniform(seed);
+  const extent = (): number => Math.round(16 * (largest / 16) ** next());
+  return Array.from({ length: 100 }, () =>
+    shape(extent(), extent(), extent(), LAYOUTS[Math.floor(next() * LAYOUTS.length)]),
+  );
+}
+
+const SUITES = {
+  quick: ({ onCpu }): Shape[] =>
+    onCpu
+      ? [cube(256), cube(1024), shape(13, 2048, 2048), shape(500, 501, 502), cube(16, 'nn', 1024)]
+      : [cube(1024), cube(4096), shape(13, 4096, 4096), shape(4095, 4097, 4093), cube(16, 'nn', 16384)],
+  squares,
+  large: (): Shape[] => [...squares(), ...onLayers(2048, 8192)],
+  medium: (): Shape[] => [...[128, 256, 512, 768, 1024, 1280].map((size) => cube(size)), ...onLayers(128, 300, 512)],
+  decode: ({ dtype }): Shape[] =>
+    onLayers(1, 4, 13, 32, 64).map((each) => ({
+      ...each,
+      group: each.n * each.k * BYTES[dtype] <= 64e6 ? 'weights up to 64 MB' : 'larger weights',
+    })),
+  ragged: (): Shape[] => [
+    shape(4095, 4097, 4093),
+    shape(1024, 50257, 768),
+    shape(1024, 768, 50257),
+    shape(1000, 1001, 1002),
+    shape(300, 768, 770),
+    shape(35, 8457, 2560),
+    shape(13, 2047, 2049),
+    ...[cube(1024), cube(4096), shape(13, 4096, 4096)].map((each) => ({ ...each, offset: 1 })),
+  ],
+  batched: (): Shape[] => [
+    ...attention(96, 512, 64),
+    ...attention(32, 2048, 128),
+    ...attention(384, 197, 64),
+    ...[cube(16, 'nt', 16384), cube(4, 'nt', 100000), cube(32, 'nt', 4096)].map((each) => ({
+      ...each,
+      group: 'tiny',
+    })),
+  ],
+  random: ({ seed, onCpu }): Shape[] => randomShapes(seed, onCpu ? 2048 : 16384),
+} satisfies Record<string, (settings: SuiteSettings) => Shape[]>;
+
+export type SuiteName = keyof typeof SUITES;
+export const SUITE_NAMES = Object.keys(SUITES) as SuiteName[];
+
+export function suiteCases(name: SuiteName, settings: SuiteSettings): Case[] {
+  return SUITES[name](settings).map((each) => ({ ...each, dtype: settings.dtype }));
+}

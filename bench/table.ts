@@ -1,0 +1,80 @@
+/** The report as text. */
+import Table from 'cli-table3';
+import { shapeLabel } from './case';
+import type { Timing } from './rig';
+import type { Report } from './run';
+import type { Result } from './summary';
+
+interface Column {
+  title: string;
+  numeric?: boolean;
+  cell(result: Result): string | undefined;
+}
+
+function figure(value: number | undefined, unit = ''): string | undefined {
+  return value === undefined ? undefined : (value >= 100 ? value.toFixed(0) : value.toPrecision(3)) + unit;
+}
+
+function micros(seconds: number | undefined): string | undefined {
+  return figure(seconds && seconds * 1e6);
+}
+
+function timing(time: Timing | undefined): string | undefined {
+  return time && `${micros(time.seconds)} ±${(time.spread * 50).toFixed(1)}%`;
+}
+
+const COLUMNS: Column[] = [
+  { title: 'name', cell: ({ name }) => name?.replace(/\p{Cc}/gu, ' ') },
+  { title: 'M×N×K', cell: shapeLabel },
+  { title: 'type', cell: ({ dtype, layout }) => `${dtype} ${layout}` },
+  { title: 'kernel', cell: ({ plan }) => plan.kernel + (plan.split > 1 ? ` /${plan.split}` : '') },
+  { title: 'µs', numeric: true, cell: ({ warpgemm }) => timing(warpgemm) },
+  { title: 'TFLOP/s', numeric: true, cell: ({ teraflops }) => figure(teraflops) },
+  { title: 'GB/s', numeric: true, cell: ({ gigabytesPerSecond }) => figure(gigabytesPerSecond) },
+  {
+    title: 'roofline',
+    numeric: true,
+    cell: ({ roofline }) => (roofline ? `${(roofline * 100).toFixed(0)}%` : undefined),
+  },
+  { title: 'floor µs', numeric: true, cell: ({ readFloor }) => micros(readFloor?.seconds) },
+  { title: 'cuBLASLt µs', numeric: true, cell: ({ cublas }) => timing(cublas) },
+  { title: 'speed-up', numeric: true, cell: ({ speedup }) => figure(speedup, '×') },
+  { title: 'check', cell: ({ verified }) => (verified ? 'ok' : 'WRONG') },
+];
+
+function formatResults(results: readonly Result[]): string {
+  const columns = COLUMNS.filter((column) => results.some((result) => column.cell(result) !== undefined));
+  const table = new Table({
+    head: columns.map(({ title }) => title),
+    colAligns: columns.map(({ numeric }) => (numeric ? 'right' : 'left')),
+    style: { head: [], border: [], compact: true },
+  });
+  for (const result of results) table.push(columns.map((column) => column.cell(result) ?? ''));
+  return table.toString();
+}
+
+export function formatReport({ device, cublasLt, ceilings, hostTime, suites }: Report): string {
+  const missing =
+    device?.id === 'cpu'
+      ? 'it does not run on the CPU'
+      : 'libcublasLt was not found (WARPGEMM_CUBLASLT can give its path)';
+  const lines = [
+    `${device?.id}: ${device?.name}`,
+    cublasLt ? `Baseline: cuBLASLt ${cublasLt}` : `No comparison with cuBLASLt: ${missing}.`,
+  ];
+  for (const [dtype, { flopsPerSecond, bytesPerSecond }] of Object.entries(ceilings)) {
+    const memory = bytesPerSecond ? `, ${figure(bytesPerSecond / 1e9)} GB/s read` : '';
+    lines.push(`Measured ceilings: ${figure(flopsPerSecond / 1e12)} TFLOP/s in ${dtype}${memory}`);
+  }
+  const bare = hostTime.bareLaunchSeconds ? ` (a bare launch: ${micros(hostTime.bareLaunchSeconds)} µs)` : '';
+  lines.push(`Host time per call: ${micros(hostTime.gemmSeconds)} µs${bare}`);
+  for (const { name, seed, results, summaries } of suites) {
+    lines.push('', seed === undefined ? name : `${name}, seed ${seed}`, formatResults(results));
+    for (const { name, cases, geometricMean, worst, worstCase } of summaries) {
+      lines.push(
+        `${name}: mean ${figure(geometricMean)}× over ${cases}, worst ${figure(worst)}× at ${worstCase}`,
+      );
+    }
+  }
+  return lines.join('\n');
+}

@@ -1,0 +1,47 @@
+// Split-K inside a cluster (sm_90 and later). Each warp's strips belong to one block, to which the others
+// send theirs through distributed shared memory. The owner adds them in a fixed order, so results repeat
+// exactly.
+#pragma once
+
+#include "ptx/grid.cuh"
+#include "ptx/mbarrier.cuh"
+#include "ptx/shared.cuh"
+#include "store/strips.cuh"
+
+namespace warpgemm {
+
+// Returns whether this warp now holds the total. `barrier` is the warp's own, set up for one arrival before
+// the cluster last synchronised. One use per launch.
+template <class Sums>
+WG_DEVICE bool sumAcrossCluster(const Params& p, Sums& sums, uint32_t warp, uint32_t barrier) {
+  constexpr int kQuads = Sums::kWidth / 8;
+  constexpr uint32_t kQuadBytes = 32 * 16, kWarpBytes = Sums::kCount * kQuads * kQuadBytes;
+  const uint32_t blocks = p.schedule.clusterK, rank = ptx::clusterRank(), owner = warp % blocks;
+  const uint32_t inbox = ptx::sharedBase() + p.shared.partialsOffset +
+                         warp / blocks * (blocks - 1) * kWarpBytes + laneIndex() * 16;
+
+  if (rank != owner) {
+    const uint32_t target = ptx::inBlock(inbox + (rank - (rank > owner)) * kWarpBytes, owner);
+    const uint32_t signal = ptx::inBlock(barrier, owner);
+    WG_UNROLL
+    for (int q = 0; q < Sums::kCount * kQuads; ++q) {
+      ptx::sendRemote(target + q * kQuadBytes, signal, &sums.values[q / kQuads][q % kQuads * 4]);
+    }
+    return false;
+  }
+
+  if (laneIndex() == 0) ptx::arriveExpecting(barrier, (blocks - 1) * kWarpBytes);
+  ptx::waitBarrier(barrier, 0);
+  WG_ROLLED
+  for (uint32_t sender = 0; sender < blocks - 1; ++sender) {
+    WG_UNROLL
+    for (int q = 0; q < Sums::kCount * kQuads; ++q) {
+      const float4 part = bitCast<float4>(ptx::loadShared128(inbox + sender * kWarpBytes + q * kQuadBytes));
+      float* sum = &sums.values[q / kQuads][q % kQuads * 4];
+      sum[0] += part.x, sum[1] += part.y, sum[2] += part.z, sum[3] += part.w;
+    }
+  }
+  return true;
+}
+
+}  // namespace warpgemm

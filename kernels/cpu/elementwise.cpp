@@ -1,0 +1,86 @@
+// Copies, conversions and fills on the CPU.
+#include "cpu/kernels.h"
+#include "cpu/thread_pool.h"
+#include "random.h"
+#include "scheduler.h"
+
+namespace warpgemm::cpu {
+namespace {
+
+constexpr size_t kElementsPerTask = 1 << 16;
+
+// Cloned so that the loops of bit operations vectorise as widely as the processor allows.
+template <class To, class From>
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default")))
+#endif
+void convertAll(const From* from, To* to, size_t count) {
+  for (size_t i = 0; i < count; ++i) to[i] = convert<To>(from[i]);
+}
+
+template <class F>
+void withTypes(DType from, DType to, F f) {
+  withType(from, [&](auto source) { withType(to, [&](auto target) { f(source, target); }); });
+}
+
+// Calls body(begin, end) on ranges of `count` items of `size` elements each.
+template <class F>
+void forRanges(size_t count, size_t size, F body) {
+  const size_t step = ceilDiv(kElementsPerTask, size);
+  parallelFor(ceilDiv(count, step), threadCount(),
+              [&](size_t task) { body(task * step, lesser((task + 1) * step, count)); });
+}
+
+}  // namespace
+
+void convertRun(const char* from, DType fromType, char* to, DType toType, size_t count) {
+  if (fromType == toType) return void(memcpy(to, from, count * sizeOf(toType)));
+  withTypes(fromType, toType, [&](auto source, auto target) {
+    convertAll(reinterpret_cast<const decltype(source)*>(from), reinterpret_cast<decltype(target)*>(to),
+               count);
+  });
+}
+
+void copy(const Params& p) {
+  const View &in = p.a, &out = p.out;
+  const int tileM = p.schedule.tileM, tileN = p.schedule.tileN;
+  withTypes(in.dtype, out.dtype, [&](auto source, auto target) {
+    using From = decltype(source);
+    using To = decltype(target);
+    forRanges(
+        p.schedule.tiles, lesser(tileM, out.rows) * lesser(tileN, out.cols), [&](size_t begin, size_t end) {
+          for (size_t index = begin; index < end; ++index) {
+            const Tile tile = locateTile(p.schedule, index, tileM, tileN);
+            const From* from =
+                matrixAt<From>(p, in, tile.batch) + tile.row * in.rowStride + tile.col * in.colStride;
+            To* to = matrixAt<To>(p, out, tile.batch) + tile.row * out.rowStride + tile.col * out.colStride;
+            const int rows = lesser(tileM, out.rows - tile.row), cols = lesser(tileN, out.cols - tile.col);
+            for (int r = 0; r < rows; ++r, from += in.rowStride, to += out.rowStride) {
+              if (in.colStride == 1 && out.colStride == 1) {
+                convertAll(from, to, cols);
+              } else {
+                for (int c = 0; c < cols; ++c) to[c * out.colStride] = convert<To>(from[c * in.colStride]);
+              }
+            }
+          }
+        });
+  });
+}
+
+void zeros(const Params& p) {
+  const size_t size = sizeOf(p.out.dtype);
+  forRanges(elementsToFill(p), 1,
+            [&](size_t begin, size_t end) { memset(p.out.data + begin * size, 0, (end - begin) * size); });
+}
+
+void random(const Params& p) {
+  withType(p.out.dtype, [&](auto element) {
+    using Element = decltype(element);
+    forRanges(elementsToFill(p), 1, [&](size_t begin, size_t end) {
+      for (size_t i = begin; i < end; ++i)
+        reinterpret_cast<Element*>(p.out.data)[i] = randomElement<Element>(p.seed, i);
+    });
+  });
+}
+
+}  // namespace warpgemm::cpu

@@ -1,0 +1,23 @@
+// The CPU device's kernels.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "params.h"
+
+namespace warpgemm::cpu {
+
+using Kernel = void (*)(const Params&);
+
+// The product kernel of this name, or null if there is none or this processor lacks its instructions.
+Kernel findProduct(const std::string& name);
+
+void copy(const Params& p);
+void zeros(const Params& p);
+void random(const Params& p);
+
+// Converts `count` contiguous elements on the calling thread.
+void convertRun(const char* from, DType fromType, char* to, DType toType, size_t count);
+
+}  // namespace warpgemm::cpu

@@ -1,0 +1,117 @@
+// The CPU product. Threads take tiles of the output. For each block of K, a thread packs both operands and
+// runs the macro-kernel over them; sums stay in its own buffer until the epilogue, so they are rounded once.
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "cpu/micro_kernel.h"
+#include "cpu/pack.h"
+#include "cpu/thread_pool.h"
+#include "quad.h"
+
+namespace warpgemm::cpu {
+namespace {
+
+constexpr int kPanelBytes = 1024;          // of K: a panel of B then stays in L1
+constexpr double kFlopsPerTask = 1 << 21;  // below this, waking another thread costs more than it saves
+
+// Cache-line aligned scratch that a thread keeps between tiles.
+template <class T, int Slot>
+T* threadBuffer(size_t count) {
+  struct alignas(64) Line {
+    char bytes[64];
+  };
+  thread_local std::vector<Line> lines;
+  lines.resize(greater(lines.size(), ceilDiv(count * sizeof(T), sizeof(Line))));
+  return reinterpret_cast<T*>(lines.data());
+}
+
+template <class Micro>
+WG_INLINE void macroKernel(const typename Micro::Sum* a, const typename Micro::Sum* b, int rows, int cols,
+                           int depth, typename Micro::Sums* sums) {
+  for (int col = 0; col < cols; col += Micro::kCols) {
+    for (int row = 0; row < rows; row += Micro::kRows, ++sums) {
+      if (rows - row > 2) {
+        Micro::template run<Micro::kRows>(a + row * depth, b + col * depth, depth, *sums);
+      } else {
+        Micro::template run<2>(a + row * depth, b + col * depth, depth, *sums);
+      }
+    }
+  }
+}
+
+template <class Micro>
+WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
+  using Sum = typename Micro::Sum;
+  constexpr int kDepth = kPanelBytes / sizeof(Sum);
+  const Tile tile = locateTile(p.schedule, index, p.schedule.tileM, p.schedule.tileN);
+  const Operand a = operandA(p), b = operandB(p);
+  const int rows = lesser(p.schedule.tileM, a.extent - tile.row),
+            cols = lesser(p.schedule.tileN, b.extent - tile.col);
+  const int rowPanels = ceilDiv(rows, Micro::kRows), colPanels = ceilDiv(cols, Micro::kCols);
+  Sum* const aPanels = threadBuffer<Sum, 0>(rowPanels * Micro::kRows * kDepth);
+  Sum* const bPanels = threadBuffer<Sum, 1>(colPanels * Micro::kCols * kDepth);
+
+  auto* const sums = threadBuffer<typename Micro::Sums, 2>(rowPanels * colPanels);
+  for (int i = 0; i < rowPanels * colPanels; ++i) {
+    sums[i] = {{}, tile.row + i % rowPanels * Micro::kRows, tile.col + i / rowPanels * Micro::kCols};
+  }
+
+  const int64_t aOffset = batchOffset(p, p.a, tile.batch) + tile.row * a.freeStride;
+  const int64_t bOffset = batchOffset(p, p.b, tile.batch) + tile.col * b.freeStride;
+  for (int k = 0; k < p.a.cols; k += kDepth) {
+    const int depth = lesser(kDepth, p.a.cols - k);
+    packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
+    packPanels<Micro::kCols>(b, bOffset + k * b.kStride, cols, depth, bPanels);
+    macroKernel<Micro>(aPanels, bPanels, rows, cols, depth, sums);
+  }
+  for (int i = 0; i < rowPanels * colPanels; ++i) {
+    applyEpilogue(p, tile.batch, sums[i]);
+    storeQuads(p, tile.batch, sums[i]);
+  }
+}
+
+template <int VectorBytes, int Rows>
+WG_INLINE void multiplyTileOfAnyType(const Params& p, uint32_t index) {
+  if (p.a.dtype == DType::f64) return multiplyTile<MicroKernel<double, VectorBytes, Rows>>(p, index);
+  multiplyTile<MicroKernel<float, VectorBytes, Rows>>(p, index);
+}
+
+__attribute__((flatten)) void portableTile(const Params& p, uint32_t index) {
+  multiplyTileOfAnyType<16, 6>(p, index);
+}
+
+#ifdef __x86_64__
+__attribute__((flatten, target("avx2,fma"))) void avx2Tile(const Params& p, uint32_t index) {
+  multiplyTileOfAnyType<32, 6>(p, index);
+}
+
+__attribute__((flatten, target("avx512f,avx512bw,avx512vl,fma"))) void avx512Tile(const Params& p,
+                                                                                  uint32_t index) {
+  multiplyTileOfAnyType<64, 12>(p, index);
+}
+#endif
+
+template <void (*MultiplyTile)(const Params&, uint32_t)>
+void product(const Params& p) {
+  const Schedule& s = p.schedule;
+  const double tileFlops = 2.0 * greater(lesser(s.tileM, p.out.rows), 8) *
+                           greater(lesser(s.tileN, p.out.cols), 32) * (p.a.cols + 8.0);
+  const size_t step = size_t(std::ceil(kFlopsPerTask / tileFlops));
+  parallelFor(ceilDiv<size_t>(s.tiles, step), threadCount(), [&](size_t task) {
+    for (size_t i = task * step; i < lesser<size_t>((task + 1) * step, s.tiles); ++i) MultiplyTile(p, i);
+  });
+}
+
+}  // namespace
+
+Kernel findProduct(const std::string& name) {
+#ifdef __x86_64__
+  if (name == "cpu_avx512" && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
+    return product<avx512Tile>;
+  if (name == "cpu_avx2" && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return product<avx2Tile>;
+#endif
+  return name == "cpu_portable" ? product<portableTile> : nullptr;
+}
+
+}  // namespace warpgemm::cpu

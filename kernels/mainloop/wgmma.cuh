@@ -1,0 +1,129 @@
+// The Hopper family: persistent blocks in which a TMA producer feeds one to three wgmma warpgroups.
+//
+// Cooperative consumers split a tile's rows. Ping-pong consumers take whole tiles in turn, so that one's
+// epilogue runs behind the other's main loop.
+#pragma once
+
+#include "cluster_sum.cuh"
+#include "epilogue.h"
+#include "mainloop/tma_producer.cuh"
+#include "ptx/wgmma.cuh"
+#include "store/writer.cuh"
+
+namespace warpgemm {
+
+template <class Config>
+class Wgmma {
+  static constexpr int kConsumers = Config::consumers;
+  static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
+  static constexpr int kConsumerRows = Config::tileM / kTeam;
+  // A whole producer warpgroup, of which one thread works, can give its registers to the consumers.
+  static constexpr bool kTradesRegisters = Config::threads == (kConsumers + 1) * 128;
+  static_assert(kTradesRegisters || Config::threads == kConsumers * 128 + 32);
+  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 16 == 0 && Config::tileK == kTmaDepth);
+
+  using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
+  using Writer = StripWriter<Sums, true, Config::deferStores>;
+
+ public:
+  static WG_DEVICE void run(const Params& p) {
+    const int warp = warpIndex();
+    if (p.earlyLaunch) ptx::allowNextKernel();
+    if (warp == 0) Control::init(kTeam * 4 * sharingBlocks(p));
+    if (warp == kConsumers * 4 && ptx::electOne()) {
+      ptx::prefetchMap(p.aMap);
+      ptx::prefetchMap(p.bMap);
+      if (p.shared.out.count) ptx::prefetchMap(p.outMap);
+    }
+    __syncthreads();
+    if (sharingBlocks(p) * p.schedule.clusterK > 1) ptx::syncCluster();
+
+    if (warp >= kConsumers * 4) {
+      if constexpr (kTradesRegisters) ptx::shrinkRegisters<kConsumers == 2 ? 40 : 32>();
+      if (warp == kConsumers * 4 && ptx::electOne()) produceTiles(p, Config::tileM, Config::tileN);
+    } else {
+      if constexpr (kTradesRegisters) ptx::growRegisters<kConsumers == 2 ? 232 : 160>();
+      consumeTiles(p, warp);
+    }
+  }
+
+ private:
+  static WG_DEVICE void consumeTiles(const Params& p, int warp) {
+    const int consumer = warp / 4, firstRow = consumer % kTeam * kConsumerRows;
+    const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
+    StageRing ring{p};
+    Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * Writer::kWarpBytes);
+    ptx::awaitPreviousKernel();
+
+    for (TileFeed feed{p}; !feed.done(); feed.advance()) {
+      const Tile tile =
+          locateTile(p.schedule, __shfl_sync(~0u, feed.index, 0), Config::tileM, Config::tileN, place);
+      if constexpr (Config::pingPong) {
+        if (feed.taken % 2 != consumer) {
+          ring.skip(tile.kBlocks);
+          continue;
+        }
+        // Without taking turns, a consumer could mistake an earlier lap of the ring for its own.
+        ptx::waitBarrier(Control::turn(consumer), (feed.taken / 2 + consumer + 1) & 1);
+      }
+
+      Sums sums;
+      withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
+        multiply<isBf16, aKMajor, bKMajor>(p, tile.kBlocks, consumer, ring, writer, sums);
+      });
+      writer.writeAllHeld();
+
+      sums.firstRow = tile.row + firstRow + warp % 4 * 16;
+      sums.firstCol = tile.col;
+      bool stores = sums.firstRow < p.out.rows && tile.col < p.out.cols;
+      if (stores && p.schedule.clusterK > 1)
+        stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
+      if (stores)
+        applyEpilogue(p, tile.batch, sums);
+      else
+        sums.firstRow = p.out.rows;
+      if (stores || Config::deferStores) writer.write(tile.batch, sums);
+    }
+    writer.close();
+  }
+
+  template <bool IsBf16, bool AKMajor, bool BKMajor>
+  static WG_DEVICE void multiply(const Params& p, int blocks, int consumer, StageRing& ring, Writer& writer,
+                                 Sums& sums) {
+    // In units of 16 bytes: 16 elements along a row, or 16 rows.
+    constexpr int kStepA = AKMajor ? 2 : 128, kStepB = BKMajor ? 2 : 128;
+    const uint32_t aOffset = consumer % kTeam * Sums::kCount * kTmaBlockBytes;
+    const StageRelease release(p);
+    uint32_t previous = 0;
+    int block = 0;
+    // No path may skip the loop: ptxas would no longer let the products overlap.
+    WG_ROLLED
+    do {
+      const uint64_t a = ptx::describeTile(ring.address() + aOffset, kTmaBlockBytes);
+      const uint64_t b = ptx::describeTile(ring.address() + p.shared.bOffset, kTmaBlockBytes);
+      ring.waitFull();
+      ptx::beginWgmma();
+      WG_UNROLL
+      for (int step = 0; step < kTmaDepth / 16; ++step) {
+        WG_UNROLL
+        for (int strip = 0; strip < Sums::kCount; ++strip) {
+          ptx::Wgmma<Config::tileN>::template run<IsBf16, AKMajor, BKMajor>(
+              sums.values[strip], a + step * kStepA + strip * (kTmaBlockBytes >> 4), b + step * kStepB,
+              block > 0 || step > 0);
+        }
+      }
+      ptx::commitWgmma();
+      ptx::waitWgmma<1>();
+      release(previous, block > 0);
+      previous = ring.stage;
+      ring.advance();
+      writer.writeHeldPiece();
+    } while (++block < blocks);
+    if (Config::pingPong && laneIndex() == 0) ptx::arrive(Control::turn(consumer ^ 1));
+    ptx::waitWgmma<0>();
+    release(previous, true);
+    transform(sums, [](float sum) { return ptx::pin(sum); });
+  }
+};
+
+}  // namespace warpgemm

@@ -1,0 +1,145 @@
+// The one launch structure that host and device share. lib/plan/step.ts describes the same fields to the
+// planner, and native/program.cpp carries them across.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define WG_INLINE __host__ __device__ __forceinline__
+#define WG_DEVICE __device__ __forceinline__
+#define WG_UNROLL _Pragma("unroll")
+#define WG_ROLLED _Pragma("unroll 1")
+#else
+#define WG_INLINE inline __attribute__((always_inline))
+#define WG_UNROLL
+#define WG_ROLLED
+#endif
+
+// Enumerator, public name, C++ element type (dtype.h).
+#define WG_DTYPES(X)          \
+  X(f64, "f64", double)       \
+  X(f32, "f32", float)        \
+  X(f16, "f16", F16)          \
+  X(bf16, "bf16", Bf16)       \
+  X(f8e4m3, "f8e4m3", F8E4M3) \
+  X(f8e5m2, "f8e5m2", F8E5M2) \
+  X(i8, "i8", int8_t)         \
+  X(i32, "i32", int32_t)      \
+  X(i64, "i64", int64_t)      \
+  X(u8, "u8", uint8_t)        \
+  X(boolean, "bool", Bool)
+
+#define WG_ACTIVATIONS(X) X(none) X(relu) X(gelu) X(geluTanh) X(silu)
+
+namespace warpgemm {
+
+#define WG_ENUMERATOR(name, ...) name,
+enum class DType : uint8_t { WG_DTYPES(WG_ENUMERATOR) };
+enum class Activation : uint8_t { WG_ACTIVATIONS(WG_ENUMERATOR) };
+#undef WG_ENUMERATOR
+
+constexpr int kMaxBatchAxes = 6;
+constexpr int kTmaBatchAxes = 3;
+
+template <class T>
+WG_INLINE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+WG_INLINE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+template <class T>
+WG_INLINE constexpr T ceilDiv(T a, T b) {
+  return (a + b - 1) / b;
+}
+
+// Divides numbers below 2^31 by a launch constant with a multiply and a shift.
+struct Divisor {
+  uint32_t value, multiplier, shift;
+
+  static Divisor of(uint32_t value) {
+    uint32_t shift = 31;
+    while ((uint64_t{1} << (shift - 31)) < value) ++shift;
+    return {value, uint32_t(ceilDiv<uint64_t>(uint64_t{1} << shift, value)), shift};
+  }
+
+  // Replaces `n` with the quotient and returns the remainder.
+  WG_INLINE uint32_t peel(uint32_t& n) const {
+    const uint32_t quotient = uint32_t(uint64_t{n} * multiplier >> shift);
+    const uint32_t remainder = n - quotient * value;
+    n = quotient;
+    return remainder;
+  }
+};
+
+// A batch of matrices. Strides count elements, and a stride of 0 broadcasts.
+struct View {
+  char* data;  // null when the launch has no such operand
+  int64_t rowStride, colStride;
+  int32_t rows, cols;
+  DType dtype;
+  bool transposed;    // neighbours in memory run down a column instead of along a row
+  uint8_t alignment;  // bytes, up to 16, that divide the start of every such run; 0 if it is not contiguous
+  int64_t batchStrides[kMaxBatchAxes];
+};
+
+// How scheduler.h numbers the tiles. With multicast, a "tile" here is the block of tiles of one cluster.
+struct Schedule {
+  uint32_t tiles;        // in the whole launch
+  Divisor batchTiles;    // in one matrix
+  Divisor bandTiles;     // in one band of tile rows
+  Divisor bandRows;      // tile rows in a full band
+  Divisor lastBandRows;  // and in the last one
+  uint32_t lastBand;
+  uint32_t tileCols;
+  Divisor batches;  // matrices; the outermost batch axis then numbers the slices of K, if there are several
+  uint32_t sliceBlocks;  // K blocks in each of the slices * clusterK parts
+  uint32_t longSlices;   // the first parts take one block more
+  uint8_t clusterM, clusterN, clusterK;
+  int32_t tileM, tileN;  // for the CPU, where they are not compile-time constants
+  uint32_t* counter;     // hands tiles to persistent kernels; zero between launches
+};
+
+// How one operand's tile is cut into TMA boxes, each 128 bytes wide.
+struct TmaBoxes {
+  uint32_t rows;   // in one box
+  uint32_t count;  // issued by one block for one stage
+};
+
+// Shared memory as the planner laid it out. Offsets are in bytes.
+struct SharedLayout {
+  uint32_t stages, stageBytes, bOffset, loadBytes;
+  uint32_t stagingOffset, partialsOffset;
+  TmaBoxes a, b, out;
+};
+
+// One of the two copies of a repack launch, in 16-byte words of its destination.
+struct RepackJob {
+  uint32_t words, blocks, elementBytes;
+  Divisor rowWords, rows;
+};
+
+struct alignas(64) TensorMap {
+  uint64_t opaque[16];
+};
+
+struct Params {
+  Schedule schedule;
+  SharedLayout shared;
+  uint32_t prefetchBlocks;  // K blocks to pull into L2 while the previous kernel is still running
+  uint32_t earlyLaunch;
+  bool fused;  // the epilogue has something to do
+  Activation activation;
+  uint8_t batchAxes;
+  double alpha, beta;
+  uint64_t seed;
+  View a, b, out, c, bias;
+  Divisor batchShape[kMaxBatchAxes];  // innermost axis first
+  RepackJob repack[2];
+  TensorMap aMap, bMap, outMap;
+};
+
+}  // namespace warpgemm

@@ -1,0 +1,28 @@
+// Asynchronous 16-byte copies from global to shared memory (sm_80 and later).
+#pragma once
+
+#include "params.h"
+
+namespace warpgemm::ptx {
+
+WG_DEVICE void copyAsync(uint32_t destination, const void* source) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(destination), "l"(source)
+               : "memory");
+}
+
+// Reads `bytes` bytes and fills the rest with zeros.
+WG_DEVICE void copyAsync(uint32_t destination, const void* source, int bytes) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(destination), "l"(source), "r"(bytes)
+               : "memory");
+}
+
+WG_DEVICE void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <int Pending>
+WG_DEVICE void waitCopies() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+WG_DEVICE void prefetchToL2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+}  // namespace warpgemm::ptx

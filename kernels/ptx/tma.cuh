@@ -1,0 +1,62 @@
+// The Tensor Memory Accelerator (sm_90 and later). Every map has five axes: two of the matrix, three of the
+// batch.
+#pragma once
+
+#include "params.h"
+
+namespace warpgemm::ptx {
+
+struct BatchIndex {
+  int at[kTmaBatchAxes];
+};
+
+#define WG_BOX(map, inner, outer, batch) \
+  "l"(&map), "r"(inner), "r"(outer), "r"(batch.at[0]), "r"(batch.at[1]), "r"(batch.at[2])
+
+WG_DEVICE void prefetchMap(const TensorMap& map) { asm volatile("prefetch.tensormap [%0];" ::"l"(&map)); }
+
+WG_DEVICE void prefetchBox(const TensorMap& map, int inner, int outer, BatchIndex batch) {
+  asm volatile("cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::WG_BOX(
+      map, inner, outer, batch));
+}
+
+WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t destination,
+                       uint32_t barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%6], [%0, {%1, %2, %3, %4, %5}], [%7];" ::WG_BOX(map, inner, outer, batch),
+      "r"(destination), "r"(barrier)
+      : "memory");
+}
+
+// Delivers the box to the same address, and signals the same barrier, in each block of the mask `blocks`.
+WG_DEVICE void multicastBox(const TensorMap& map, int inner, int outer, BatchIndex batch,
+                            uint32_t destination, uint32_t barrier, uint16_t blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+      " [%6], [%0, {%1, %2, %3, %4, %5}], [%7], %8;" ::WG_BOX(map, inner, outer, batch),
+      "r"(destination), "r"(barrier), "h"(blocks)
+      : "memory");
+}
+
+// Each call is one group for waitStoresRead().
+WG_DEVICE void storeBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t source) {
+  asm volatile(
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];"
+      "cp.async.bulk.commit_group;" ::WG_BOX(map, inner, outer, batch),
+      "r"(source)
+      : "memory");
+}
+
+#undef WG_BOX
+
+// Returns once all but the latest `Pending` stores have read their shared memory.
+template <int Pending>
+WG_DEVICE void waitStoresRead() {
+  asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
+}
+
+// Makes this thread's writes to shared memory visible to TMA.
+WG_DEVICE void fenceForTma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+}  // namespace warpgemm::ptx

@@ -1,0 +1,68 @@
+// Four neighbouring elements: the unit in which kernels without Tensor Cores load and store.
+#pragma once
+
+#include "dtype.h"
+#include "scheduler.h"
+
+namespace warpgemm {
+
+template <class T>
+struct alignas(lesser<int>(4 * sizeof(T), 16)) Quad {
+  T at[4];
+};
+
+// Whether a quad that starts at a multiple of 4 along the contiguous axis is one aligned access.
+template <class Element>
+WG_INLINE bool holdsQuads(const View& view) {
+  return view.alignment >= alignof(Quad<Element>);
+}
+
+template <class Sum, class Element>
+WG_INLINE Quad<Sum> loadWholeQuad(const Element* source) {
+  const Quad<Element> stored = *reinterpret_cast<const Quad<Element>*>(source);
+  return {{convert<Sum>(stored.at[0]), convert<Sum>(stored.at[1]), convert<Sum>(stored.at[2]),
+           convert<Sum>(stored.at[3])}};
+}
+
+// Loads the first `valid` elements, `stride` apart; the rest are zero.
+template <class Sum, class Element>
+WG_INLINE Quad<Sum> loadPartialQuad(const Element* source, int64_t stride, int valid) {
+  Quad<Sum> quad;
+  WG_UNROLL
+  for (int i = 0; i < 4; ++i) quad.at[i] = i < valid ? convert<Sum>(source[i * stride]) : Sum(0);
+  return quad;
+}
+
+// Stores a fragment whose columns come in runs of four, straight from registers, to any strides.
+template <class Fragment>
+WG_INLINE void storeQuads(const Params& p, uint32_t batch, Fragment& sums) {
+  const View& out = p.out;
+  const int64_t offset = batchOffset(p, out, batch);
+  withKernelType<typename Fragment::Sum>(out.dtype, [&](auto element) {
+    using Element = decltype(element);
+    const bool vectors = !out.transposed && holdsQuads<Element>(out);
+    WG_UNROLL
+    for (int r = 0; r < Fragment::kRows; ++r) {
+      if (sums.row(r) >= out.rows) continue;
+      Element* row = reinterpret_cast<Element*>(out.data) + offset + sums.row(r) * out.rowStride;
+      WG_UNROLL
+      for (int c = 0; c < Fragment::kCols; c += 4) {
+        Quad<Element> quad;
+        WG_UNROLL
+        for (int i = 0; i < 4; ++i)
+          quad.at[i] = convert<Element>(sums.at(r, lesser(c + i, Fragment::kCols - 1)));
+        const int valid = lesser(out.cols - sums.col(c), Fragment::kCols);
+        if (vectors && valid >= 4) {
+          *reinterpret_cast<Quad<Element>*>(row + sums.col(c)) = quad;
+          continue;
+        }
+        WG_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          if (i < valid) row[(sums.col(c) + i) * out.colStride] = quad.at[i];
+        }
+      }
+    }
+  });
+}
+
+}  // namespace warpgemm

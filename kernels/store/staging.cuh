@@ -1,0 +1,97 @@
+// A warp's staging buffer, which turns accumulators into whole rows: 16 rows of 128 bytes, in TMA's swizzle.
+#pragma once
+
+#include "ptx/shared.cuh"
+#include "realign.cuh"
+#include "store/strips.cuh"
+
+namespace warpgemm {
+
+struct StagingBuffer {
+  static constexpr uint32_t kBytes = 2048;
+
+  uint32_t base;
+
+  WG_DEVICE uint32_t address(int row, int byte) const { return base + row * 128 + (byte ^ (row & 7) << 4); }
+
+  // `pair(i)` is packed pair number i of `Width` columns, in the order of Strips::pair.
+  template <int Width, class Pair>
+  WG_DEVICE void fillHalves(Pair pair) const {
+    const int lane = laneIndex();
+    WG_UNROLL
+    for (int block = 0; block < Width / 16; ++block) {
+      const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2),
+                                 pair(4 * block + 3)};
+#if __CUDA_ARCH__ >= 900
+      ptx::storeMatrices(address(lane % 16, block * 32 + lane / 16 * 16), pairs);
+#else
+      WG_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        ptx::storeShared(address(lane / 4 + i % 2 * 8, block * 32 + i / 2 * 16 + lane % 4 * 4), pairs[i]);
+      }
+#endif
+    }
+  }
+
+  template <int Width>
+  WG_DEVICE void fillFloats(const float* values) const {
+    const int lane = laneIndex();
+    WG_UNROLL
+    for (int i = 0; i < Width / 4; ++i) {
+      ptx::storeShared(address(lane / 4 + i % 2 * 8, i / 2 * 32 + lane % 4 * 8), values[2 * i],
+                       values[2 * i + 1]);
+    }
+  }
+
+  // Copies 16-bit rows that start anywhere: aligned 16-byte words in the middle, single elements at both
+  // ends.
+  WG_DEVICE void copyHalves(uint16_t* first, int64_t rowStride, int rows, int cols) const {
+    const int slot = laneIndex() % 8;
+    WG_ROLLED
+    for (int row = laneIndex() / 8; row < rows; row += 4) {
+      uint16_t* target = first + row * rowStride;
+      const int head = lesser<int>((8 - UnalignedLoad::shiftOf(target) / 2) % 8, cols);
+      const int words = (cols - head) / 8;
+      if (slot < words) {
+        const uint4 low = ptx::loadShared128(address(row, slot * 16));
+        const uint4 high = ptx::loadShared128(address(row, (slot + 1) % 8 * 16));
+        *reinterpret_cast<uint4*>(target + head + slot * 8) = shiftBytes(low, high, head * 2);
+      }
+      WG_ROLLED
+      for (int loose = slot; loose < cols - words * 8; loose += 8) {
+        const int col = loose < head ? loose : loose + words * 8;
+        target[col] = ptx::loadShared16(address(row, col * 2));
+      }
+    }
+  }
+
+  // Copies FP32 values to any strides and kernel type, with the lanes along the output's contiguous axis.
+  WG_DEVICE void copyFloats(const View& out, int64_t offset, int rows, int cols) const {
+    const int lane = laneIndex();
+    const bool down = out.transposed;
+    const int steps = down ? (lane % 16 < rows ? (cols + 1 - lane / 16) / 2 : 0) : (lane < cols ? rows : 0);
+    const int firstRow = down ? lane % 16 : 0, firstCol = down ? lane / 16 : lane;
+    const int64_t stride = down ? 2 * out.colStride : out.rowStride;
+    withKernelType<float>(out.dtype, [&](auto element) {
+      using Element = decltype(element);
+      Element* target =
+          reinterpret_cast<Element*>(out.data) + offset + firstRow * out.rowStride + firstCol * out.colStride;
+      WG_ROLLED
+      for (int start = 0; start < steps; start += 4) {
+        float values[4];
+        WG_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          const int step = start + i;
+          values[i] = bitCast<float>(ptx::loadShared32(down ? address(firstRow, (firstCol + 2 * step) * 4)
+                                                            : address(step, firstCol * 4)));
+        }
+        WG_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          if (start + i < steps) target[(start + i) * stride] = convert<Element>(values[i]);
+        }
+      }
+    });
+  }
+};
+
+}  // namespace warpgemm

@@ -1,0 +1,46 @@
+// The accumulators of both Tensor Core families. A warp holds strips of 16 rows; in each 16x8 block of a
+// strip, lane l has columns 2 (l % 4) and the next, of rows l / 4 and l / 4 + 8.
+#pragma once
+
+#include "dtype.h"
+
+namespace warpgemm {
+
+WG_DEVICE int laneIndex() { return threadIdx.x % 32; }
+
+// Through a shuffle, so that the compiler knows it to be the same across the warp.
+WG_DEVICE int warpIndex() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
+
+template <int Count, int Width, int Step>
+struct Strips {
+  using Sum = float;
+  static constexpr int kCount = Count, kWidth = Width, kStep = Step;
+  static constexpr int kRows = 2 * Count, kCols = Width / 4;  // as a fragment of the epilogue
+
+  float values[Count][Width / 2];
+  int firstRow, firstCol;  // of the warp
+
+  WG_DEVICE float& at(int r, int c) { return values[r / 2][c / 2 * 4 + r % 2 * 2 + c % 2]; }
+  WG_DEVICE int row(int r) const { return firstRow + laneIndex() / 4 + r / 2 * Step + r % 2 * 8; }
+  WG_DEVICE int col(int c) const { return firstCol + laneIndex() % 4 * 2 + c / 2 * 8 + c % 2; }
+
+  // Values 2 i and 2 i + 1 of a strip, rounded to 16 bits.
+  template <bool IsBf16>
+  WG_DEVICE uint32_t pair(int strip, int i) const {
+    const float low = values[strip][2 * i], high = values[strip][2 * i + 1];
+    return IsBf16 ? ptx::packBf16(low, high) : ptx::packF16(low, high);
+  }
+};
+
+// Calls `f` with the element type and both operands' major order as compile-time flags. One kernel holds all
+// eight main loops, which are small, around one epilogue, which is not.
+template <class F>
+WG_DEVICE void withOperandFlags(const Params& p, F f) {
+  withFlag(p.a.dtype == DType::bf16, [&](auto isBf16) {
+    withFlag(!p.a.transposed, [&](auto aKMajor) {
+      withFlag(p.b.transposed, [&](auto bKMajor) { f(isBf16, aKMajor, bKMajor); });
+    });
+  });
+}
+
+}  // namespace warpgemm

@@ -1,0 +1,132 @@
+// Writes a warp's strips to the output, one staging buffer at a time. Warps do not wait for each other.
+#pragma once
+
+#include "scheduler.h"
+#include "store/staging.cuh"
+#include "tma_batch.cuh"
+
+namespace warpgemm {
+
+// With `Tma`, a warp alternates between two buffers, and TMA empties them when the output is aligned.
+// With `Deferred`, 16-bit results wait in registers, and the next main loop calls writeHeldPiece() between
+// its products, so the Tensor Cores do not stand idle during the stores.
+template <class Sums, bool Tma, bool Deferred>
+class StripWriter {
+ public:
+  static constexpr uint32_t kWarpBytes = StagingBuffer::kBytes * (Tma ? 2 : 1);
+
+  WG_DEVICE StripWriter(const Params& p, uint32_t warpBuffers) : p_(p), buffer_{warpBuffers} {}
+
+  WG_DEVICE void write(uint32_t batch, const Sums& sums) {
+    batch_ = batch;
+    row_ = sums.firstRow;
+    col_ = sums.firstCol;
+    const bool halves = p_.out.dtype != DType::f32 && p_.out.colStride == 1;
+    if (!halves) writeFloats(sums);
+    withFlag(p_.out.dtype == DType::bf16, [&](auto isBf16) {
+      const auto pair = [&](int strip, int i) { return sums.template pair<isBf16>(strip, i); };
+      if constexpr (Deferred) {
+        // Filled on every path, or the previous tile's would stay live throughout the epilogue.
+        WG_UNROLL
+        for (int i = 0; i < Sums::kCount * kPairs; ++i)
+          held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
+        heldPieces_ = halves ? Halves::kTotal : 0;
+      } else if (halves) {
+        WG_ROLLED
+        for (int piece = 0; piece < Halves::kTotal; ++piece) writeHalves(piece, pair);
+      }
+    });
+  }
+
+  WG_DEVICE void writeHeldPiece() {
+    if constexpr (Deferred) {
+      if (heldPieces_ > 0)
+        writeHalves(Halves::kTotal - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
+    }
+  }
+
+  WG_DEVICE void writeAllHeld() {
+    WG_ROLLED
+    while (heldPieces_ > 0) writeHeldPiece();
+  }
+
+  // Shared memory must outlive the stores that read it.
+  WG_DEVICE void close() {
+    writeAllHeld();
+    if constexpr (Tma) ptx::waitStoresRead<0>();
+  }
+
+ private:
+  // Strips cut into pieces that fill a buffer. Where that leaves a remainder the last piece overlaps the one
+  // before and stores some values twice, so that one TMA box serves all.
+  template <int BufferCols>
+  struct Pieces {
+    static constexpr int kWidth = lesser(BufferCols, Sums::kWidth);
+    static constexpr int kPerStrip = ceilDiv(Sums::kWidth, kWidth), kTotal = Sums::kCount * kPerStrip;
+    static WG_DEVICE int strip(int piece) { return piece / kPerStrip; }
+    static WG_DEVICE int col(int piece) { return lesser(piece % kPerStrip * kWidth, Sums::kWidth - kWidth); }
+  };
+  using Halves = Pieces<64>;
+  using Floats = Pieces<32>;
+  static constexpr int kPairs = Sums::kWidth / 4;
+
+  template <class Pair>
+  WG_DEVICE void writeHalves(int piece, Pair pair) {
+    writePiece<Halves>(
+        piece,
+        [&](int strip, int col) {
+          buffer_.fillHalves<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
+        },
+        [&](int64_t offset, int rows, int cols) {
+          buffer_.copyHalves(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.rowStride, rows, cols);
+        });
+  }
+
+  WG_DEVICE void writeFloats(const Sums& sums) {
+    WG_ROLLED
+    for (int piece = 0; piece < Floats::kTotal; ++piece) {
+      writePiece<Floats>(
+          piece,
+          [&](int strip, int col) { buffer_.fillFloats<Floats::kWidth>(&sums.values[strip][col / 2]); },
+          [&](int64_t offset, int rows, int cols) { buffer_.copyFloats(p_.out, offset, rows, cols); });
+    }
+  }
+
+  template <class Cut, class Fill, class Copy>
+  WG_DEVICE void writePiece(int piece, Fill fill, Copy copy) {
+    const View& out = p_.out;
+    const int row = row_ + Cut::strip(piece) * Sums::kStep, col = col_ + Cut::col(piece);
+    if (row >= out.rows || col >= out.cols) return;
+    if constexpr (Tma) {
+      buffer_.base ^= toggle_;
+      ptx::waitStoresRead<1>();
+    }
+    __syncwarp();
+    WG_UNROLL
+    for (int known = 0; known < Cut::kTotal; ++known) {  // registers cannot be indexed at run time
+      if (known == piece) fill(Cut::strip(known), Cut::col(known));
+    }
+    if constexpr (Tma) {
+      if (p_.shared.out.count) {
+        ptx::fenceForTma();
+        __syncwarp();
+        if (laneIndex() == 0)
+          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base);
+        return;
+      }
+    }
+    __syncwarp();
+    copy(batchOffset(p_, out, batch_) + row * out.rowStride + col * out.colStride, lesser(out.rows - row, 16),
+         lesser(out.cols - col, +Cut::kWidth));
+  }
+
+  const Params& p_;
+  StagingBuffer buffer_;
+  const uint32_t toggle_ = buffer_.base ^ (buffer_.base + StagingBuffer::kBytes);
+  uint32_t batch_ = 0;
+  int row_ = 0, col_ = 0;
+  int heldPieces_ = 0;
+  uint32_t held_[Sums::kCount][kPairs];
+};
+
+}  // namespace warpgemm

@@ -1,0 +1,48 @@
+/** `warpgemm bench` */
+import { Command, Option } from 'commander';
+import { ladderCases } from '../../bench/ladder';
+import { runSuites, type Suite } from '../../bench/run';
+import { formatReport } from '../../bench/table';
+import { resolveDevice, type Device } from '../device';
+import { failure } from '../errors';
+import { chooseSuites, defaultsOf, withCaseOptions, withProgress, type CaseOptions } from './cases';
+
+interface BenchOptions extends CaseOptions {
+  ladder?: boolean;
+  kernel?: string;
+}
+
+function ladder(chosen: Suite[], options: BenchOptions, device: Device): Suite {
+  const size = device.id === 'cpu' ? 1024 : 4096;
+  const [benchmark = { m: size, n: size, k: size, batches: 1, ...defaultsOf(options, device) }, ...more] =
+    chosen.flatMap(({ cases }) => cases);
+  if (more.length > 0) throw failure('ERR_OPTION', '--ladder takes one shape; give it with --m, --n and --k');
+  return { name: 'ladder', cases: ladderCases(benchmark, device.id) };
+}
+
+async function bench(names: string[], options: BenchOptions): Promise<void> {
+  const device = resolveDevice(options.device, '--device');
+  let suites = chooseSuites(names, options, device);
+  if (options.ladder) suites = [ladder(suites, options, device)];
+  if (suites.length === 0) suites = chooseSuites(['quick'], options, device);
+  if (options.kernel)
+    for (const benchmark of suites.flatMap(({ cases }) => cases)) benchmark.kernel = options.kernel;
+
+  const report = await withProgress(suites, (onCase) => runSuites(device, suites, onCase));
+  console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report));
+  if (report.suites.some(({ results }) => results.some(({ verified }) => !verified))) process.exitCode = 1;
+}
+
+export function benchCommand(): Command {
+  return withCaseOptions(new Command('bench'))
+    .description(
+      'time and verify gemm(), beside cuBLASLt if this machine has it; by default, the quick suite',
+    )
+    .addOption(
+      new Option('--ladder', 'run one shape on each kernel family, from a naive kernel up').conflicts(
+        'kernel',
+      ),
+    )
+    .option('--kernel <name>', 'force this catalogue entry')
+    .action(bench);
+}

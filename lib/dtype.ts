@@ -1,0 +1,45 @@
+import { checkOneOf } from './options';
+
+export const BYTES = {
+  f64: 8,
+  f32: 4,
+  f16: 2,
+  bf16: 2,
+  f8e4m3: 1,
+  f8e5m2: 1,
+  i8: 1,
+  i32: 4,
+  i64: 8,
+  u8: 1,
+  bool: 1,
+} as const;
+
+/** `i64`, `u8` and `bool` can be stored and converted, but not computed with. */
+export type DType = keyof typeof BYTES;
+
+export const FLOAT_DTYPES = ['f64', 'f32', 'f16', 'bf16', 'f8e4m3', 'f8e5m2'] as const;
+export type FloatDType = (typeof FLOAT_DTYPES)[number];
+
+export const OPERAND_DTYPES = ['f64', 'f32', 'f16', 'bf16'] as const;
+/** What `gemm` multiplies. */
+export type OperandDType = (typeof OPERAND_DTYPES)[number];
+
+/** The typed array that `read()` gives for a dtype. */
+export type ValuesOf<D extends DType> = D extends 'f64'
+  ? Float64Array
+  : D extends 'i32'
+    ? Int32Array
+    : D extends 'i8'
+      ? Int8Array
+      : Float32Array;
+
+const DTYPES = Object.keys(BYTES) as DType[];
+
+export function checkDType(subject: string, value: unknown): DType {
+  return checkOneOf('ERR_DTYPE', subject, value, DTYPES);
+}
+
+/** The type in which products of `dtype` are summed. */
+export function sumDType(dtype: DType): 'f64' | 'f32' {
+  return dtype === 'f64' ? 'f64' : 'f32';
+}

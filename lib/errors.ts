@@ -1,0 +1,45 @@
+import { inspect } from 'node:util';
+
+export type ErrorCode =
+  | 'ERR_ARGUMENT'
+  | 'ERR_CAPTURE'
+  | 'ERR_DEVICE'
+  | 'ERR_DISPOSED'
+  | 'ERR_DTYPE'
+  | 'ERR_FILE'
+  | 'ERR_INTERNAL'
+  | 'ERR_OPTION'
+  | 'ERR_OUT_OF_MEMORY'
+  | 'ERR_SHAPE';
+
+/** Every error that warpgemm throws has a stable `code`. */
+export interface WarpgemmError extends Error {
+  code: ErrorCode;
+}
+
+export function failure(code: ErrorCode, message: string, cause?: unknown): WarpgemmError {
+  const error = Object.assign(new Error(message, cause === undefined ? undefined : { cause }), { code });
+  Error.captureStackTrace(error, failure);
+  return error;
+}
+
+export function hasCode(error: unknown, code: ErrorCode): boolean {
+  return (error as Partial<WarpgemmError> | undefined)?.code === code;
+}
+
+/** A short rendering of any value, for messages. */
+export function show(value: unknown): string {
+  if (Array.isArray(value) && value.length <= 16 && value.every((item) => typeof item === 'number')) {
+    return `[${value.join(', ')}]`;
+  }
+  return inspect(value, { depth: 0, maxArrayLength: 4, maxStringLength: 60, breakLength: Infinity });
+}
+
+export function mismatch(
+  code: ErrorCode,
+  subject: string,
+  expected: string,
+  received: unknown,
+): WarpgemmError {
+  return failure(code, `${subject}: expected ${expected}, received ${show(received)}`);
+}

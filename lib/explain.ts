@@ -1,0 +1,82 @@
+/** What gemm() would do, and what it can choose from. */
+import { checkCall, type GemmOptions } from './call';
+import { resolveDevice, type DeviceName } from './device';
+import { OPERAND_DTYPES, type OperandDType } from './dtype';
+import type { Matrix } from './matrix';
+import { takesDType, type Family } from './plan/catalogue';
+import { peakRates } from './plan/target';
+import { planGemm } from './plan/plan';
+import { viewBytes } from './plan/view';
+import { checkProblem } from './problem';
+
+export interface Explanation {
+  /** The catalogue entry. */
+  kernel: string;
+  /** The rule of the dispatch table that chose it. */
+  rule: string;
+  /** As the kernel sees it: a batch against one `b` is folded into `m`. */
+  problem: { m: number; n: number; k: number; batches: number };
+  tile: { m: number; n: number; k: number };
+  /** Whether the kernel computes (bᵀ·aᵀ)ᵀ, so that the tile's `m` runs along the columns of `b`. */
+  swapped: boolean;
+  /** Tiles that share their operands by multicast. */
+  cluster: { m: number; n: number };
+  /** The parts into which K is cut. */
+  split: number;
+  /** Units of work over those that the device runs at once. */
+  waves: number;
+  /** FLOP for each byte of the operands and the result. */
+  arithmeticIntensity: number;
+  bound: 'compute' | 'memory';
+  /** Every kernel launched, helpers included. */
+  launches: string[];
+  scratchBytes: number;
+}
+
+/** The plan for `gemm(a, b, options)`. Runs nothing. */
+export function explain<D extends OperandDType>(
+  a: Matrix<D>,
+  b: Matrix<NoInfer<D>>,
+  options: GemmOptions = {},
+): Explanation {
+  const call = checkCall(a, b, options);
+  const { target } = call.a.storage.device;
+  const { problem } = checkProblem(call);
+  const { choice, rule, steps, scratchBytes, tile, waves } = planGemm(problem, target, call.kernel);
+  const { m, n, k, batches, batchShape } = problem;
+  const bytes = [problem.a, problem.b, problem.out, problem.c].reduce(
+    (sum, view) => sum + (view ? viewBytes(view, batchShape) : 0),
+    0,
+  );
+  const arithmeticIntensity = (2 * m * n * k * batches) / Math.max(bytes, 1);
+  const peak = peakRates(target, choice.kernel.family, problem.dtype);
+  return {
+    kernel: choice.kernel.name,
+    rule,
+    problem: { m, n, k, batches },
+    tile,
+    swapped: choice.swap,
+    cluster: { m: choice.clusterM, n: choice.clusterN },
+    split: choice.clusterK * choice.slices,
+    waves,
+    arithmeticIntensity,
+    bound: arithmeticIntensity > peak.flopsPerSecond / peak.bytesPerSecond ? 'compute' : 'memory',
+    launches: steps.map((step) => step.kernel),
+    scratchBytes,
+  };
+}
+
+export interface KernelInfo {
+  name: string;
+  family: Family;
+  dtypes: OperandDType[];
+}
+
+/** The catalogue entries that a device can run: the values of gemm()'s `kernel` option. */
+export function kernels(device?: DeviceName): KernelInfo[] {
+  return resolveDevice(device).target.kernels.map((kernel) => ({
+    name: kernel.name,
+    family: kernel.family,
+    dtypes: OPERAND_DTYPES.filter((dtype) => takesDType(kernel, dtype)),
+  }));
+}

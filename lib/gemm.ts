@@ -1,0 +1,66 @@
+import { callKey, checkCall, type Call, type GemmOptions } from './call';
+import { copyInto } from './copy';
+import type { FloatDType, OperandDType } from './dtype';
+import type { Layout } from './layout';
+import { Matrix } from './matrix';
+import { outOfMemory } from './memory';
+import { planGemm } from './plan/plan';
+import { checkProblem } from './problem';
+import { Program, programCache } from './program';
+import { consume, createTensor, overlaps, sameView, type Tensor } from './tensor';
+
+interface Prepared {
+  program: Program;
+  result: Layout;
+}
+
+const programs = programCache<Prepared>();
+
+/**
+ * Queues `activation(alpha · a·b + beta · c + bias)`, summed in FP32 (FP64 for `f64`) and rounded once.
+ * Shapes follow NumPy's `matmul`. Returns `options.out`, or else a new matrix.
+ */
+export function gemm<D extends OperandDType, Out extends FloatDType = D>(
+  a: Matrix<D>,
+  b: Matrix<NoInfer<D>>,
+  options: GemmOptions<Out> = {},
+): Matrix<NoInfer<Out>> {
+  const call = checkCall(a, b, options);
+  const prepared = prepare(call);
+  const { out } = call;
+  if (!out) return new Matrix(runIntoNew(call, prepared));
+  if (overwritesInput(call, out)) {
+    const apart = { ...call, out: undefined, outDtype: out.layout.dtype as FloatDType };
+    consume(runIntoNew(apart, prepare(apart)), (result) => copyInto(out, result));
+  } else {
+    runCall(prepared.program, call, out);
+  }
+  return options.out as Matrix<Out>;
+}
+
+function prepare(call: Call): Prepared {
+  const key = callKey(call);
+  let prepared = programs.get(key);
+  if (!prepared) {
+    const { device } = call.a.storage;
+    const { problem, result } = checkProblem(call);
+    if (result.spanBytes > device.target.memoryBytes) throw outOfMemory(device, result.spanBytes);
+    prepared = { program: new Program(device, planGemm(problem, device.target, call.kernel)), result };
+    programs.set(key, prepared);
+  }
+  return prepared;
+}
+
+export function runCall(program: Program, { a, b, c, bias, alpha, beta }: Call, out: Tensor): void {
+  program.run(alpha, beta, c || bias ? [out, a, b, c, bias] : [out, a, b]);
+}
+
+function runIntoNew(call: Call, { program, result }: Prepared): Tensor {
+  return createTensor(program.device, result, (out) => runCall(program, call, out));
+}
+
+/** `c` may be `out` itself, since one thread reads each element and then writes it. */
+function overwritesInput({ a, b, c, bias, beta }: Call, out: Tensor): boolean {
+  if (overlaps(out, a) || overlaps(out, b) || (bias && overlaps(out, bias))) return true;
+  return c !== undefined && beta !== 0 && overlaps(out, c) && !sameView(out, c);
+}

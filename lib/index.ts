@@ -1,0 +1,15 @@
+export type { GemmOptions } from './call';
+export { capture, type Graph } from './capture';
+export { fromBits, matrix, random, upload, zeros } from './create';
+export type { MatrixOptions, PlacementOptions, RandomOptions } from './create';
+export { defaultDevice, devices, type DeviceInfo, type DeviceName } from './device';
+export type { DType, FloatDType, OperandDType, ValuesOf } from './dtype';
+export type { ErrorCode, WarpgemmError } from './errors';
+export { explain, kernels, type Explanation, type KernelInfo } from './explain';
+export { gemm } from './gemm';
+export type { HostData, NestedValues } from './host-data';
+export { Matrix } from './matrix';
+export { memory, trim, type MemoryUsage } from './memory';
+export type { Activation } from './plan/step';
+export { ready, synchronize } from './queue';
+export { scope } from './scope';

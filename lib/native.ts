@@ -1,0 +1,83 @@
+/** The addon: its exports (native/export_*.cpp) and its loading. Devices are GPU ordinals, or -1 for the CPU. */
+import { join } from 'node:path';
+import type { DType } from './dtype';
+import { failure } from './errors';
+import type { Step } from './plan/step';
+
+export interface GpuFacts {
+  name: string;
+  /** Compute capability times ten. */
+  arch: number;
+  multiprocessors: number;
+  sharedBytesPerBlock: number;
+  sharedBytesPerSm: number;
+  l2Bytes: number;
+  clockHertz: number;
+  memoryBytes: number;
+  bytesPerSecond: number;
+}
+
+export interface CudaFacts {
+  /** What the addon was compiled for, such as "80,90a"; empty without CUDA. */
+  archs: string;
+  /** 1000 × major + 10 × minor; 0 without a driver. */
+  driverVersion: number;
+  runtimeVersion: number;
+  error: string;
+  gpus: GpuFacts[];
+}
+
+type Move<Result> = (
+  handle: number,
+  byteOffset: number,
+  dtype: DType,
+  host: NodeJS.TypedArray,
+  hostDType: DType,
+) => Result;
+
+interface Addon {
+  probeCuda(): CudaFacts;
+  cpuThreads(): number;
+  cpuRuns(kernel: string): boolean;
+  stream(device: number): number;
+  finish(device: number): void;
+  finished(device: number): Promise<void>;
+  room(device: number): Promise<void>;
+  /** Resolves with the device time, in seconds, of what `work` queues. */
+  time(device: number, work: () => void): Promise<Float64Array>;
+
+  allocate(owner: object, device: number, bytes: number, idle: boolean): number;
+  release(handle: number): void;
+  sweep(): void;
+  address(handle: number): number;
+  trim(device: number, wait: boolean): void;
+  usage(device: number): { inUse: number; cached: number };
+  upload: Move<void>;
+  downloadSync: Move<void>;
+  download: Move<Promise<unknown>>;
+  /** Queues on the CPU a copy of a whole buffer from another device. */
+  fetch(from: number, to: number): void;
+
+  prepare(owner: object, device: number, steps: readonly Step[], scratchBytes: number): number;
+  run(program: number, alpha: number, beta: number, ...handlesAndOffsets: number[]): void;
+  beginCapture(): void;
+  cancelCapture(): void;
+  endCapture(owner: object): number;
+  replay(graph: number): void;
+}
+
+export function loadAddon(name: string): unknown {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only require loads an addon
+  return require(join(__dirname, '..', '..', 'build', 'Release', `${name}.node`));
+}
+
+let addon: Addon | undefined;
+
+/** Loaded on first use, so that importing the package costs nothing. */
+export function native(): Addon {
+  try {
+    return (addon ??= loadAddon('warpgemm') as Addon);
+  } catch (error) {
+    throw failure('ERR_DEVICE', "warpgemm's addon could not be loaded; build it with `npm run setup`", error);
+  }
+}

@@ -1,0 +1,79 @@
+/** The ways in which a kernel can be set to work on a problem. */
+import { ceilDiv } from '../math';
+import type { Problem } from '../problem';
+import { takesDType, usesTensorCores, type Kernel } from './catalogue';
+import type { Target } from './target';
+
+export interface Choice {
+  kernel: Kernel;
+  /** Compute (bᵀ·aᵀ)ᵀ. */
+  swap: boolean;
+  /** Blocks of a cluster that share operands by multicast. */
+  clusterM: number;
+  clusterN: number;
+  /** Blocks of a cluster that split K and add up through shared memory. */
+  clusterK: number;
+  /** A further split of K, added up by a second kernel. */
+  slices: number;
+  /** Blocks that share a multiprocessor. */
+  resident: number;
+  tweaks?: { prefetch?: number; early?: number; band?: number; promotion?: number; stages?: number };
+}
+
+const MAX_CLUSTER = 8;
+
+export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices, resident }: Choice): string {
+  return `${kernel.name}${swap ? ' swapped' : ''} cluster=${clusterM}x${clusterN}x${clusterK} slices=${slices} resident=${resident}`;
+}
+
+/** The sensible choices for one kernel. Some may still prove not to fit. */
+export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Choice[] {
+  if (!takesDType(kernel, problem.dtype) || (usesTensorCores(kernel) && problem.k === 0)) return [];
+  const plain = {
+    kernel,
+    swap: problem.out.transposed,
+    clusterM: 1,
+    clusterN: 1,
+    clusterK: 1,
+    slices: 1,
+    resident: kernel.blocksPerSm,
+  };
+  if (target.kind === 'cpu') return [plain];
+
+  const choices: Choice[] = [];
+  const kBlocks = ceilDiv(problem.k, kernel.tileK);
+  const splitsInCluster =
+    usesTensorCores(kernel) && target.arch >= 90 && !(kernel.family === 'wgmma' && kernel.pingPong);
+  for (const swap of kernel.family === 'direct' ? [plain.swap] : [false, true]) {
+    const tileRows = ceilDiv(swap ? problem.n : problem.m, kernel.tileM);
+    const tileCols = ceilDiv(swap ? problem.m : problem.n, kernel.tileN);
+    const tiles = tileRows * tileCols * problem.batches;
+    for (
+      let resident = kernel.family === 'wgmma' ? 1 : kernel.blocksPerSm;
+      resident <= kernel.blocksPerSm;
+      resident++
+    ) {
+      const base = { ...plain, swap, resident };
+      choices.push(base);
+      if (kernel.family === 'wgmma') {
+        if (tileRows > 1) choices.push({ ...base, clusterM: 2 });
+        if (tileCols > 1) choices.push({ ...base, clusterN: 2 });
+      }
+
+      // Split K as far as fills the device, and half as far.
+      const places = target.multiprocessors * resident * (kernel.family === 'direct' ? kernel.threads : 1);
+      const room = Math.min(Math.floor(places / Math.max(tiles, 1)), kBlocks >> 1);
+      const inCluster = splitsInCluster ? Math.min(room, MAX_CLUSTER) : 1;
+      for (const clusterK of new Set([inCluster, 4, 2, 3, 6])) {
+        if (clusterK > 1 && clusterK <= inCluster && clusterK * 3 > inCluster)
+          choices.push({ ...base, clusterK });
+      }
+      for (const slices of [room, room >> 1]) {
+        if (slices > (splitsInCluster ? 3 : 1)) choices.push({ ...base, slices });
+      }
+      if (splitsInCluster && room >= 16)
+        choices.push({ ...base, clusterK: 4, slices: Math.floor(room / 4.4) });
+    }
+  }
+  return choices;
+}

@@ -1,0 +1,124 @@
+/** What a choice takes of the device: blocks, shared memory and scratch. Both costing and lowering start here. */
+import { BYTES, sumDType } from '../dtype';
+import { MAX_EXTENT } from '../layout';
+import { ceilDiv, product } from '../math';
+import type { Problem } from '../problem';
+import type { Kernel } from './catalogue';
+import type { Choice } from './choice';
+import { scratchPitch } from './scratch';
+import { MAX_BATCH_AXES, type SharedLayout } from './step';
+import type { Target } from './target';
+import { ownBatchShape, type View } from './view';
+import { inboxBytes, layOutWgmma, TMA_BATCH_AXES } from './wgmma';
+
+export interface Footprint {
+  tileM: number;
+  tileN: number;
+  /** Tiles along M and N, padded to whole clusters. */
+  tileRows: number;
+  tileCols: number;
+  /** Of the whole of K. */
+  kBlocks: number;
+  /** Tiles times parts of K. */
+  units: number;
+  /** Units that the device runs at once. */
+  places: number;
+  sharedBytes: number;
+  shared?: SharedLayout;
+  /** Of operands that must first be copied to aligned rows. */
+  packedBytes: number;
+  /** Of the partial sums of slices. */
+  partialBytes: number;
+}
+
+/** Shared memory that the driver keeps for each block. */
+const RESERVED_BYTES = 1024;
+
+export function needsPacking(kernel: Kernel, view: View): boolean {
+  if (kernel.family === 'mma' && kernel.realign) return view.alignment === 0;
+  return (kernel.family === 'mma' || kernel.family === 'wgmma') && view.alignment < 16;
+}
+
+/** `problem` is already swapped if the choice says so. Undefined if the choice does not fit. */
+export function footprintOf(problem: Problem, choice: Choice, target: Target): Footprint | undefined {
+  const { kernel, clusterM, clusterN, clusterK, slices } = choice;
+  const { m, n, k, batches, batchShape } = problem;
+  const axes = batchShape.length + (slices > 1 ? 1 : 0);
+  if (axes > (kernel.family === 'wgmma' ? TMA_BATCH_AXES : MAX_BATCH_AXES)) return undefined;
+
+  const { tileM, tileN } = target.kind === 'cpu' ? cpuTile(problem, kernel, target.threads) : kernel;
+  const tileRows = ceilDiv(m, tileM * clusterM) * clusterM;
+  const tileCols = ceilDiv(n, tileN * clusterN) * clusterN;
+  const units = tileRows * tileCols * batches * slices * clusterK;
+  if (units > MAX_EXTENT) return undefined;
+
+  const sums = sumDType(problem.dtype);
+  const footprint: Footprint = {
+    tileM,
+    tileN,
+    tileRows,
+    tileCols,
+    kBlocks: ceilDiv(k, kernel.tileK),
+    units,
+    places: 0,
+    sharedBytes: 0,
+    packedBytes: packedBytes(kernel, problem.a, batchShape) + packedBytes(kernel, problem.b, batchShape),
+    partialBytes: slices > 1 ? slices * batches * m * scratchPitch(n, sums) * BYTES[sums] : 0,
+  };
+  if (target.kind === 'cpu') return { ...footprint, places: target.threads };
+
+  let resident = choice.resident;
+  if (kernel.family === 'wgmma') {
+    const budget = Math.min(target.sharedBytesPerBlock, target.sharedBytesPerSm / resident - RESERVED_BYTES);
+    const loads =
+      ceilDiv(footprint.kBlocks, slices * clusterK) * ceilDiv(units, target.multiprocessors * resident);
+    const layout = layOutWgmma(problem, kernel, choice, budget, loads);
+    if (!layout) return undefined;
+    footprint.shared = layout.shared;
+    footprint.sharedBytes = layout.bytes;
+  } else if (kernel.family === 'mma') {
+    const barrierBytes = clusterK > 1 ? 128 : 0;
+    const stageBytes = (tileM + tileN) * kernel.tileK * 2;
+    const partialsOffset = kernel.stages * stageBytes + barrierBytes;
+    footprint.shared = {
+      stages: kernel.stages,
+      stageBytes,
+      bOffset: 0,
+      loadBytes: 0,
+      stagingOffset: 0,
+      partialsOffset,
+    };
+    footprint.sharedBytes =
+      partialsOffset + inboxBytes(kernel.threads / 32, kernel.warpM * kernel.warpN, clusterK);
+  } else if (kernel.family === 'simt') {
+    footprint.sharedBytes = 2 * kernel.tileK * (tileM + 4 + tileN + 4) * kernel.sumBytes;
+  }
+  if (footprint.sharedBytes > target.sharedBytesPerBlock) return undefined;
+  resident = Math.min(
+    resident,
+    Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES)),
+  );
+  footprint.places =
+    target.multiprocessors * Math.max(resident, 1) * (kernel.family === 'direct' ? kernel.threads : 1);
+  return footprint;
+}
+
+function packedBytes(kernel: Kernel, view: View, batchShape: readonly number[]): number {
+  if (!needsPacking(kernel, view)) return 0;
+  const [lines, length] = view.transposed ? [view.cols, view.rows] : [view.rows, view.cols];
+  return (
+    lines * scratchPitch(length, view.dtype) * product(ownBatchShape(view, batchShape)) * BYTES[view.dtype]
+  );
+}
+
+/** Equal tiles, as large as keep every thread busy, in whole micro-tiles of any instruction set. */
+function cpuTile(problem: Problem, largest: Kernel, threads: number): { tileM: number; tileN: number } {
+  const [m, n, batches] = [problem.m, problem.n, problem.batches].map((extent) => Math.max(extent, 1));
+  let [rows, cols] = [ceilDiv(m, largest.tileM), ceilDiv(n, largest.tileN)];
+  const busy = (tiles: number): boolean => tiles / (ceilDiv(tiles, threads) * threads) > 0.85;
+  while (!busy(rows * cols * batches) && Math.max(m / rows, n / cols) > 64) {
+    if (m / rows > n / cols) rows++;
+    else cols++;
+  }
+  return { tileM: ceilDiv(m, rows * 12) * 12, tileN: ceilDiv(n, cols * 32) * 32 };
+}

@@ -1,0 +1,140 @@
+/** From a choice to its launches: packing and conversions, the product, the sum of slices, a last conversion. */
+import { sumDType, type DType } from '../dtype';
+import { sameShape } from '../layout';
+import { ceilDiv } from '../math';
+import type { Problem } from '../problem';
+import { HELPERS } from './catalogue';
+import type { Choice } from './choice';
+import { canRepack, copyStep, repackStep, type Copy } from './copy';
+import { needsPacking, type Footprint } from './footprint';
+import { Scratch } from './scratch';
+import { makeSchedule, type Step, type Steps } from './step';
+import type { Target } from './target';
+import { asStored, makeView, ownBatchShape, transposeView, type View } from './view';
+import { withTensorMaps } from './wgmma';
+
+type Epilogue = Pick<Step, 'c' | 'bias' | 'activation' | 'out'>;
+
+export function lower(problem: Problem, choice: Choice, footprint: Footprint, target: Target): Steps {
+  const { m, n, batches, batchShape } = problem;
+  const scratch = new Scratch();
+  const steps: Step[] = [];
+  if (m * n * batches === 0) return { steps, scratchBytes: 0 };
+
+  const sums = sumDType(problem.dtype);
+  const isKernelType = (dtype: DType): boolean =>
+    dtype === sums || (sums === 'f32' && (dtype === 'f16' || dtype === 'bf16'));
+  const converted = (view: View | undefined): View | undefined => {
+    if (!view || isKernelType(view.dtype)) return view;
+    const from = makeView({ ...view, rows: view.rowStride ? m : 1, cols: view.colStride ? n : 1 });
+    const to = scratch.take(sums, from.rows, from.cols, ownBatchShape(view, batchShape));
+    steps.push(copyStep({ to, from }, ownBatchShape(view, batchShape), target));
+    return makeView({
+      ...to,
+      rows: m,
+      cols: n,
+      rowStride: from.rows > 1 ? to.rowStride : 0,
+      colStride: from.cols > 1 ? 1 : 0,
+    });
+  };
+  const out = isKernelType(problem.out.dtype) ? problem.out : scratch.take(sums, m, n, batchShape);
+  const epilogue: Epilogue = {
+    out,
+    c: converted(problem.c),
+    bias: converted(problem.bias),
+    activation: problem.activation ?? 'none',
+  };
+  const packed = { ...problem, ...packOperands(problem, choice, target, scratch, steps) };
+
+  if (choice.slices === 1) {
+    steps.push(productStep(packed, batchShape, epilogue, choice, footprint));
+  } else {
+    const sliced = [...batchShape, choice.slices];
+    const partials = scratch.take(sums, m, n, sliced);
+    const { name, threads } = HELPERS.reduce;
+    const schedule = makeSchedule(m, n, batches, HELPERS.reduce);
+    steps.push(productStep(packed, sliced, { out: partials }, choice, footprint));
+    steps.push({
+      kernel: name,
+      blocks: ceilDiv(schedule.tiles, threads),
+      threads,
+      sharedBytes: 0,
+      schedule,
+      batchShape: sliced,
+      a: partials,
+      ...epilogue,
+    });
+  }
+  if (out !== problem.out) steps.push(copyStep({ to: problem.out, from: out }, batchShape, target));
+  return { steps, scratchBytes: scratch.bytes };
+}
+
+/** Copies operands that the kernel cannot read in place to aligned rows, in their own major order. */
+function packOperands(
+  problem: Problem,
+  { kernel }: Choice,
+  target: Target,
+  scratch: Scratch,
+  steps: Step[],
+): Pick<Problem, 'a' | 'b'> {
+  const copies: (Copy & { batchShape: number[] })[] = [];
+  const [a, b] = [problem.a, problem.b].map((view) => {
+    if (!needsPacking(kernel, view)) return view;
+    const [from, batchShape] = [asStored(view), ownBatchShape(view, problem.batchShape)];
+    const to = scratch.take(view.dtype, from.rows, from.cols, batchShape);
+    copies.push({ to, from, batchShape });
+    return view.transposed ? transposeView(to) : to;
+  });
+  const together =
+    copies.length === 2 &&
+    copies.every(
+      (copy) => canRepack(copy, copy.batchShape) && sameShape(copy.batchShape, copies[0].batchShape),
+    );
+  if (together && target.kind === 'gpu')
+    steps.push(repackStep(copies, copies[0].batchShape, target.multiprocessors));
+  else steps.push(...copies.map((copy) => copyStep(copy, copy.batchShape, target)));
+  return { a, b };
+}
+
+function productStep(
+  { m, n, batches, a, b }: Problem,
+  batchShape: readonly number[],
+  epilogue: Epilogue,
+  choice: Choice,
+  footprint: Footprint,
+): Step {
+  const { kernel, clusterM, clusterN, clusterK, slices, tweaks } = choice;
+  const { tileM, tileN, kBlocks, units, places, shared, sharedBytes } = footprint;
+  // The tiles in flight together read least when they form a square.
+  const square = Math.sqrt((places * tileN) / tileM) / clusterM;
+  const band = tweaks?.band ?? (kernel.family === 'direct' ? 1 : square);
+  const schedule = makeSchedule(m, n, batches, {
+    tileM,
+    tileN,
+    band,
+    kBlocks,
+    slices,
+    clusterM,
+    clusterN,
+    clusterK,
+  });
+  const step: Step = {
+    kernel: kernel.name,
+    blocks: units,
+    threads: kernel.threads,
+    sharedBytes,
+    schedule,
+    batchShape,
+    a,
+    b,
+    shared,
+    ...epilogue,
+  };
+  step.prefetchBlocks =
+    tweaks?.prefetch ?? (units <= places || kernel.family === 'wgmma' ? shared?.stages : 0);
+  step.earlyLaunch = tweaks?.early;
+  if (kernel.family === 'direct') return { ...step, blocks: ceilDiv(units, kernel.threads) };
+  if (kernel.family !== 'wgmma') return step;
+  const blocks = clusterK > 1 ? units : Math.min(units, places - (places % (clusterM * clusterN)));
+  return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, choice) };
+}

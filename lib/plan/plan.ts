@@ -1,0 +1,95 @@
+/** The planner: a pure function of the problem, the device and the catalogue. */
+import { failure } from '../errors';
+import { leastBy } from '../math';
+import { transposeProblem, type Problem } from '../problem';
+import { takesDType, type Kernel } from './catalogue';
+import { choicesFor, type Choice } from './choice';
+import { estimateSeconds } from './cost';
+import { footprintOf, type Footprint } from './footprint';
+import { lower } from './lower';
+import type { Steps } from './step';
+import { matchingRules } from './table';
+import type { Target } from './target';
+import { viewBytes } from './view';
+
+export interface Candidate {
+  choice: Choice;
+  /** Swapped if the choice says so. */
+  problem: Problem;
+  footprint: Footprint;
+  seconds: number;
+}
+
+export interface Plan extends Steps {
+  choice: Choice;
+  rule: string;
+  tile: { m: number; n: number; k: number };
+  waves: number;
+}
+
+const SPARE_SCRATCH_BYTES = 64 * 2 ** 20;
+
+/** Every choice of these kernels that fits the device and the limit on scratch, with its estimated time. */
+export function candidatesFor(problem: Problem, target: Target, kernels: readonly Kernel[]): Candidate[] {
+  const swapped = transposeProblem(problem);
+  const scratchLimit = [problem.a, problem.b, problem.out].reduce(
+    (sum, view) => sum + viewBytes(view, problem.batchShape),
+    SPARE_SCRATCH_BYTES,
+  );
+  const candidates: Candidate[] = [];
+  for (const choice of kernels.flatMap((kernel) => choicesFor(kernel, problem, target))) {
+    const oriented = choice.swap ? swapped : problem;
+    const footprint = footprintOf(oriented, choice, target);
+    if (!footprint || footprint.packedBytes + footprint.partialBytes > scratchLimit) continue;
+    const seconds = target.kind === 'gpu' ? estimateSeconds(oriented, choice, footprint, target) : 0;
+    candidates.push({ choice, problem: oriented, footprint, seconds });
+  }
+  return candidates;
+}
+
+export function planCandidate({ choice, problem, footprint }: Candidate, target: Target, rule: string): Plan {
+  const tile = { m: footprint.tileM, n: footprint.tileN, k: choice.kernel.tileK };
+  return {
+    ...lower(problem, choice, footprint, target),
+    choice,
+    rule,
+    tile,
+    waves: footprint.units / footprint.places,
+  };
+}
+
+export function planGemm(problem: Problem, target: Target, forced?: string): Plan {
+  const groups =
+    forced === undefined
+      ? matchingRules(problem, target).map(({ name, kernels }) => ({
+          name,
+          kernels: target.kernels.filter((kernel) => kernels.test(kernel.name)),
+        }))
+      : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)] }];
+  for (const { name, kernels } of groups) {
+    const candidates = candidatesFor(problem, target, kernels);
+    if (candidates.length > 0)
+      return planCandidate(
+        leastBy(candidates, ({ seconds }) => seconds),
+        target,
+        name,
+      );
+  }
+  const size = `${problem.m}×${problem.n}×${problem.k} with ${problem.batchShape.length} batch axes of ${problem.batches} matrices`;
+  if (forced === undefined)
+    throw failure('ERR_SHAPE', `gemm: ${size} has more tiles than one launch can number; work in slices`);
+  throw failure(
+    'ERR_OPTION',
+    `gemm: kernel '${forced}' cannot run ${size} on this device; leave kernel out to let the table choose`,
+  );
+}
+
+function forcedKernel({ dtype }: Problem, { kernels }: Target, name: string): Kernel {
+  const kernel = kernels.find((entry) => entry.name === name);
+  if (kernel && takesDType(kernel, dtype)) return kernel;
+  const names = kernels.filter((entry) => takesDType(entry, dtype)).map((entry) => entry.name);
+  throw failure(
+    'ERR_OPTION',
+    `gemm: this device has no kernel '${name}' for ${dtype}; expected one of ${names.join(', ')}`,
+  );
+}

@@ -1,0 +1,127 @@
+/** One kernel launch, as native/program.cpp reads it. kernels/params.h explains the fields. */
+import { failure } from '../errors';
+import { MAX_EXTENT } from '../layout';
+import { ceilDiv, clamp } from '../math';
+import type { View } from './view';
+
+export const ACTIVATIONS = ['relu', 'gelu', 'geluTanh', 'silu'] as const;
+export type Activation = (typeof ACTIVATIONS)[number];
+
+/** The order in which a program takes its tensors. */
+export const Slot = { out: 0, a: 1, b: 2, c: 3, bias: 4, scratch: 5 } as const;
+
+export const MAX_BATCH_AXES = 6;
+
+export interface Schedule {
+  tiles: number;
+  batchTiles: number;
+  bandTiles: number;
+  bandRows: number;
+  lastBandRows: number;
+  lastBand: number;
+  tileCols: number;
+  batches: number;
+  sliceBlocks: number;
+  longSlices: number;
+  clusterM: number;
+  clusterN: number;
+  clusterK: number;
+  tileM: number;
+  tileN: number;
+}
+
+export interface SharedLayout {
+  stages: number;
+  stageBytes: number;
+  bOffset: number;
+  loadBytes: number;
+  stagingOffset: number;
+  partialsOffset: number;
+}
+
+export interface RepackJob {
+  words: number;
+  blocks: number;
+  elementBytes: number;
+  rowWords: number;
+  rows: number;
+}
+
+export interface Step {
+  kernel: string;
+  blocks: number;
+  threads: number;
+  sharedBytes: number;
+  schedule: Schedule;
+  batchShape: readonly number[];
+  out: View;
+  a?: View;
+  b?: View;
+  c?: View;
+  bias?: View;
+  /** Present on the one step that applies the epilogue. */
+  activation?: Activation | 'none';
+  shared?: SharedLayout;
+  prefetchBlocks?: number;
+  earlyLaunch?: number;
+  repack?: RepackJob[];
+  seed?: number;
+}
+
+export interface Steps {
+  steps: Step[];
+  scratchBytes: number;
+}
+
+export interface Tiling {
+  tileM: number;
+  tileN: number;
+  /** Tile rows in a band; 1 is row-major order. */
+  band?: number;
+  kBlocks?: number;
+  slices?: number;
+  clusterM?: number;
+  clusterN?: number;
+  clusterK?: number;
+}
+
+export function makeSchedule(rows: number, cols: number, batches: number, tiling: Tiling): Schedule {
+  const {
+    tileM,
+    tileN,
+    band = 1,
+    kBlocks = 0,
+    slices = 1,
+    clusterM = 1,
+    clusterN = 1,
+    clusterK = 1,
+  } = tiling;
+  const [tileRows, tileCols] = [ceilDiv(rows, tileM * clusterM), ceilDiv(cols, tileN * clusterN)];
+  const tiles = tileRows * tileCols * batches * slices;
+  if (tiles * clusterM * clusterN * clusterK > MAX_EXTENT) {
+    throw failure(
+      'ERR_SHAPE',
+      `one operation covers at most ${MAX_EXTENT} tiles, and this one has ${tiles}; work in slices`,
+    );
+  }
+  const bandRows = ceilDiv(tileRows, clamp(Math.round(tileRows / band), 1, tileRows));
+  const lastBand = ceilDiv(tileRows, bandRows) - 1;
+  const parts = slices * clusterK;
+  return {
+    tiles,
+    batchTiles: tileRows * tileCols,
+    bandTiles: bandRows * tileCols,
+    bandRows,
+    lastBandRows: tileRows - lastBand * bandRows,
+    lastBand,
+    tileCols,
+    batches,
+    sliceBlocks: Math.floor(kBlocks / parts),
+    longSlices: kBlocks % parts,
+    clusterM,
+    clusterN,
+    clusterK,
+    tileM,
+    tileN,
+  };
+}

@@ -1,0 +1,121 @@
+/** Shared memory and TMA boxes of the Hopper family (kernels/mainloop/wgmma.cuh). */
+import { BYTES } from '../dtype';
+import { ceilDiv, clamp, roundUp } from '../math';
+import type { Problem } from '../problem';
+import type { WgmmaKernel } from './catalogue';
+import type { Choice } from './choice';
+import type { SharedLayout, Step } from './step';
+import { asStored, ownBatchShape, type View } from './view';
+
+export const TMA_BATCH_AXES = 3;
+const MAX_STAGES = 24;
+const CONTROL_BYTES = 1024;
+const ROW_BYTES = 128;
+const STRIP_ROWS = 16;
+const STAGING_BYTES_PER_WARP = 2 * STRIP_ROWS * ROW_BYTES;
+
+interface Boxes {
+  boxRows: number;
+  boxes: number;
+  /** That arrive in each stage, from all the sharing blocks. */
+  bytes: number;
+  /** That wgmma reads. */
+  reach: number;
+}
+
+/**
+ * An operand smaller than the tile is loaded only as far as it goes. wgmma then reads whatever follows it in
+ * shared memory, which affects only outputs that are never stored.
+ */
+function boxesOf(kMajor: boolean, extent: number, tile: number, sharers: number): Boxes {
+  const needed = Math.min(extent, tile);
+  if (kMajor) {
+    const boxRows = sharers === 1 ? needed : roundUp(needed / sharers, 8);
+    return { boxRows, boxes: 1, bytes: boxRows * sharers * ROW_BYTES, reach: tile * ROW_BYTES };
+  }
+  const boxes = ceilDiv(needed, 64);
+  return {
+    boxRows: 64 / sharers,
+    boxes,
+    bytes: boxes * 64 * ROW_BYTES,
+    reach: roundUp(tile, 64) * ROW_BYTES,
+  };
+}
+
+function operandBoxes(
+  { a, b }: Pick<Problem, 'a' | 'b'>,
+  { kernel, clusterM, clusterN }: Choice,
+): [Boxes, Boxes] {
+  return [
+    boxesOf(!a.transposed, a.rows, kernel.tileM, clusterN),
+    boxesOf(b.transposed, b.cols, kernel.tileN, clusterM),
+  ];
+}
+
+/** Gives as many stages as fit `budget` and as a block has `loads`. Undefined if too few fit. */
+export function layOutWgmma(
+  problem: Problem,
+  kernel: WgmmaKernel,
+  choice: Choice,
+  budget: number,
+  loads: number,
+): { shared: SharedLayout; bytes: number } | undefined {
+  const [a, b] = operandBoxes(problem, choice);
+  const bOffset = roundUp(a.bytes, 1024);
+  const stageBytes = bOffset + roundUp(b.bytes, 1024);
+  const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
+  const stagingBytes = warps * STAGING_BYTES_PER_WARP;
+  const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
+  const tailBytes = Math.max(stagingBytes + inbox, Math.max(a.reach, bOffset + b.reach) - stageBytes);
+
+  const wanted = clamp(loads, 2, choice.tweaks?.stages ?? MAX_STAGES);
+  const stages = Math.min(wanted, Math.floor((budget - CONTROL_BYTES - tailBytes) / stageBytes));
+  if (stages < Math.min(wanted, 3)) return undefined;
+  const stagingOffset = CONTROL_BYTES + stages * stageBytes;
+  const shared = {
+    stages,
+    stageBytes,
+    bOffset,
+    loadBytes: a.bytes + b.bytes,
+    stagingOffset,
+    partialsOffset: stagingOffset + stagingBytes,
+  };
+  return { shared, bytes: stagingOffset + tailBytes };
+}
+
+/** Shared memory in which a block receives the partial sums that it owns (kernels/cluster_sum.cuh). */
+export function inboxBytes(warps: number, sumsPerWarp: number, clusterK: number): number {
+  return ceilDiv(warps, clusterK) * (clusterK - 1) * sumsPerWarp * 4;
+}
+
+/** The step's views with their tensor maps. An output that TMA cannot write gets none. */
+export function withTensorMaps(
+  views: Pick<Problem, 'a' | 'b' | 'out'>,
+  batchShape: readonly number[],
+  choice: Choice,
+): Pick<Step, 'a' | 'b' | 'out'> {
+  const mapped = (view: View, { boxRows, boxes }: Pick<Boxes, 'boxRows' | 'boxes'>): View => {
+    const { rows, cols, rowStride, batchStrides, dtype } = asStored(view);
+    const pad = (values: readonly number[], value: number): number[] =>
+      Array.from({ length: TMA_BATCH_AXES }, (_, axis) => values[axis] ?? value);
+    const extents = [cols, rows, ...pad(ownBatchShape(view, batchShape), 1)];
+    const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
+    return {
+      ...view,
+      tma: { extents, strideBytes, boxRows, boxes, promotion: choice.tweaks?.promotion ?? 2 },
+    };
+  };
+  const { out } = views;
+  const [a, b] = operandBoxes(views, choice);
+  const wholeWords = (out.cols * BYTES[out.dtype]) % 16 === 0;
+  const storable =
+    out.alignment === 16 &&
+    !out.transposed &&
+    wholeWords &&
+    choice.kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
+  return {
+    a: mapped(views.a, a),
+    b: mapped(views.b, b),
+    out: storable ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1 }) : out,
+  };
+}

@@ -1,0 +1,36 @@
+/** Plans handed to the addon, ready to run on any tensors that fit them. */
+import { LRUCache } from 'lru-cache';
+import type { Device } from './device';
+import { withMemory } from './memory';
+import { native } from './native';
+import type { Steps } from './plan/step';
+import type { Tensor } from './tensor';
+
+export class Program {
+  readonly #handle: number;
+  readonly #scratchBytes: number;
+
+  constructor(
+    readonly device: Device,
+    { steps, scratchBytes }: Steps,
+  ) {
+    this.#handle = withMemory(device, 0, () => native().prepare(this, device.ordinal, steps, scratchBytes));
+    this.#scratchBytes = scratchBytes;
+  }
+
+  /** Queues the program. Tensors come in the order of `Slot`. */
+  run(alpha: number, beta: number, tensors: readonly (Tensor | undefined)[]): void {
+    const places: number[] = [];
+    for (const tensor of tensors) places.push(tensor?.storage.handle ?? -1, tensor?.offset ?? 0);
+    withMemory(this.device, this.#scratchBytes, () => native().run(this.#handle, alpha, beta, ...places));
+  }
+
+  release(): void {
+    native().release(this.#handle);
+  }
+}
+
+/** A bounded cache, so that a stream of new shapes takes no more and more memory. */
+export function programCache<T extends { program: Program }>(): LRUCache<string, T> {
+  return new LRUCache<string, T>({ max: 2048, dispose: ({ program }) => program.release() });
+}

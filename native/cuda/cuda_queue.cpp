@@ -1,0 +1,134 @@
+// A GPU queue: one stream for kernels, and one each way for transfers, which therefore never wait for
+// kernels.
+#include "cuda/gpu.h"
+#include "devices.h"
+
+namespace warpgemm {
+namespace {
+
+struct CudaFence : Fence {
+  Event event;
+
+  CudaFence(cudaStream_t stream, unsigned flags) : event(makeEvent(flags)) {
+    check(cudaEventRecord(event.get(), stream), "marking the queue");
+  }
+
+  void wait() override { check(cudaEventSynchronize(event.get()), "running queued work"); }
+};
+
+void launchOn(cudaStream_t stream, const Launch& launch) {
+  cudaLaunchAttribute attributes[2];
+  cudaLaunchConfig_t config{
+      dim3(launch.blocks), dim3(launch.threads), launch.sharedBytes, stream, attributes, 0};
+  if (launch.overlaps) {
+    cudaLaunchAttribute& attribute = attributes[config.numAttrs++];
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (launch.cluster > 1) {
+    cudaLaunchAttribute& attribute = attributes[config.numAttrs++];
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {launch.cluster, 1, 1};
+  }
+  void* argument = const_cast<Params*>(&launch.params);
+  check(cudaLaunchKernelExC(&config, launch.kernel, &argument), "launching a kernel");
+}
+
+class CudaQueue : public Queue {
+ public:
+  explicit CudaQueue(int ordinal) : gpu_(Gpu::open(ordinal)) {
+    counter_ = reinterpret_cast<uint32_t*>(gpu_.allocate(0, stream()));
+    check(cudaMemsetAsync(counter_, 0, sizeof *counter_, stream()), "opening a queue");
+  }
+
+  ~CudaQueue() override { gpu_.free(reinterpret_cast<char*>(counter_), 0, stream()); }
+
+  cudaStream_t stream() const { return kernels_.get(); }
+
+  BufferRef allocate(size_t bytes, bool idle) override {
+    gpu_.select();
+    char* data = gpu_.allocate(bytes, idle ? uploads_.get() : stream());
+    BufferRef buffer(new Buffer{data, bytes, this}, [this, alive = shared_from_this()](Buffer* buffer) {
+      gpu_.free(buffer->data, buffer->bytes, stream());
+      delete buffer;
+    });
+    if (idle) check(cudaStreamSynchronize(uploads_.get()), "allocating memory");
+    return buffer;
+  }
+
+  void trim() override {
+    // The pool gives back only what the host has seen to be free.
+    if (cudaStreamQuery(stream()) == cudaSuccess) finish();
+    gpu_.trim();
+  }
+
+  Usage usage() override { return gpu_.usage(); }
+
+  bool resolve(const std::string& name, Launch& launch) override {
+    gpu_.select();
+    const std::optional<Gpu::Kernel> kernel = gpu_.kernel(name);
+    if (!kernel) return false;
+    launch.kernel = kernel->function;
+    launch.overlaps = kernel->overlaps;
+    launch.params.schedule.counter = counter_;
+    return true;
+  }
+
+  void encode(const TensorMapSpec& spec, void* data, TensorMap& map) override {
+    encodeTensorMap(spec, data, map);
+  }
+
+  void submit(const Launch& launch, const std::vector<BufferRef>&) override {
+    gpu_.select();
+    launchOn(stream(), launch);
+  }
+
+  void compile(Sequence& sequence) override {
+    gpu_.select();
+    sequence.compiled = recordGraph([&](cudaStream_t recorder) {
+      for (const Launch& launch : sequence.launches) launchOn(recorder, launch);
+    });
+  }
+
+  void replay(const std::shared_ptr<Sequence>& sequence) override {
+    gpu_.select();
+    check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(sequence->compiled.get()), stream()),
+          "replaying a graph");
+  }
+
+  void upload(const Transfer& transfer) override { gpu_.staging.upload(transfer, uploads_.get()); }
+  void download(const Transfer& transfer) override { gpu_.staging.download(transfer, downloads_.get()); }
+
+  FenceRef fence() override { return mark(cudaEventBlockingSync | cudaEventDisableTiming); }
+  FenceRef stamp() override { return mark(cudaEventDefault); }
+  void finish() override { check(cudaStreamSynchronize(stream()), "running queued work"); }
+
+  double elapsed(Fence& from, Fence& to) override {
+    const auto event = [](Fence& fence) { return static_cast<CudaFence&>(fence).event.get(); };
+    float milliseconds;
+    to.wait();
+    check(cudaEventElapsedTime(&milliseconds, event(from), event(to)), "timing");
+    return milliseconds * 1e-3;
+  }
+
+ private:
+  FenceRef mark(unsigned flags) {
+    gpu_.select();
+    return std::make_shared<CudaFence>(stream(), flags);
+  }
+
+  Gpu& gpu_;
+  const Stream kernels_ = makeStream(), uploads_ = makeStream(), downloads_ = makeStream();
+  uint32_t* counter_;
+};
+
+}  // namespace
+
+std::shared_ptr<Queue> openCudaQueue(int ordinal) { return std::make_shared<CudaQueue>(ordinal); }
+
+uintptr_t cudaStreamOf(Queue& queue) {
+  const auto* cudaQueue = dynamic_cast<CudaQueue*>(&queue);
+  return cudaQueue ? reinterpret_cast<uintptr_t>(cudaQueue->stream()) : 0;
+}
+
+}  // namespace warpgemm

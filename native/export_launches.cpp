@@ -1,0 +1,75 @@
+// Exports that prepare, run, record and replay programs.
+#include <algorithm>
+#include <utility>
+
+#include "context.h"
+#include "program.h"
+
+namespace warpgemm {
+namespace {
+
+using Call = const Napi::CallbackInfo&;
+
+// (program, alpha, beta, then a handle and a byte offset for each operand; a negative handle skips the slot)
+void run(Call info) {
+  Context& context = Context::of(info);
+  const auto program = context.handles.get<Program>(integer(info[0]));
+  Arguments arguments{real(info[1]), real(info[2])};
+  for (size_t slot = 0, at = 3; slot < Arguments::kOperands && at + 1 < info.Length(); ++slot, at += 2) {
+    const int64_t handle = integer(info[at]);
+    if (handle < 0) continue;
+    arguments.buffers[slot] = context.handles.get<Buffer>(handle);
+    arguments.offsets[slot] = amount(info[at + 1]);
+  }
+  program->run(arguments, context.recordingOn(program->queue));
+}
+
+uint32_t endCapture(Call info) {
+  Context& context = Context::of(info);
+  const std::shared_ptr<Graph> graph = std::exchange(context.recording, nullptr);
+  require(graph != nullptr, "a capture is open");
+  size_t weight = 0;
+  for (auto& [queue, sequence] : *graph) {
+    std::vector<BufferRef>& buffers = sequence->buffers;
+    std::sort(buffers.begin(), buffers.end());
+    buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+    queue->compile(*sequence);
+    weight += 8 * sequence->launches.size() * sizeof(Launch);  // the driver keeps several copies
+  }
+  context.handles.sweepAfterCollection(info.Env());
+  return context.handles.add(info[0], graph, weight);
+}
+
+void replay(Call info) {
+  Context& context = Context::of(info);
+  const auto graph = context.handles.get<Graph>(integer(info[0]));
+  for (const auto& [queue, sequence] : *graph) {
+    if (Sequence* outer = context.recordingOn(*queue)) {
+      outer->launches.insert(outer->launches.end(), sequence->launches.begin(), sequence->launches.end());
+      outer->buffers.insert(outer->buffers.end(), sequence->buffers.begin(), sequence->buffers.end());
+    } else {
+      queue->replay(sequence);
+      queue->throttle(1);
+    }
+  }
+}
+
+}  // namespace
+
+void defineLaunches(Napi::Object exports) {
+  define(exports, "prepare", [](Call info) {
+    Context& context = Context::of(info);
+    Queue& queue = *context.device(integer(info[1])).queue;
+    const auto steps = info[2].As<Napi::Array>();
+    context.handles.sweepAfterCollection(info.Env());
+    return context.handles.add(info[0], std::make_shared<Program>(queue, steps, amount(info[3])),
+                               steps.Length() * sizeof(Launch));
+  });
+  define(exports, "run", run);
+  define(exports, "beginCapture", [](Call info) { Context::of(info).recording = std::make_shared<Graph>(); });
+  define(exports, "cancelCapture", [](Call info) { Context::of(info).recording.reset(); });
+  define(exports, "endCapture", endCapture);
+  define(exports, "replay", replay);
+}
+
+}  // namespace warpgemm
