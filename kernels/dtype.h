@@ -149,11 +149,22 @@ WG_INLINE int sizeOf(DType dtype) {
   return size;
 }
 
-// Calls `f` with `flag` as a compile-time constant.
+// Calls `f` with each flag as a compile-time constant.
+template <class F, class... Rest>
+WG_INLINE void withFlags(F f, bool flag, Rest... rest) {
+  const auto bind = [&](auto known) WG_INLINED {
+    if constexpr (sizeof...(Rest) == 0) {
+      f(known);
+    } else {
+      withFlags([&](auto... others) WG_INLINED { f(known, others...); }, rest...);
+    }
+  };
+  flag ? bind(std::true_type{}) : bind(std::false_type{});
+}
+
 template <class F>
 WG_INLINE void withFlag(bool flag, F f) {
-  if (flag) return f(std::true_type{});
-  f(std::false_type{});
+  withFlags(f, flag);
 }
 
 }  // namespace warpgemm

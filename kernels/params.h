@@ -15,6 +15,9 @@
 #define WG_ROLLED
 #endif
 
+// For a lambda that captures registers: a real call would move them to local memory.
+#define WG_INLINED __attribute__((always_inline))
+
 // Enumerator, public name, C++ element type (dtype.h).
 #define WG_DTYPES(X)          \
   X(f64, "f64", double)       \
@@ -130,14 +133,14 @@ struct Params {
   Schedule schedule;
   SharedLayout shared;
   uint32_t prefetchBlocks;  // K blocks to pull into L2 while the previous kernel is still running
-  uint32_t earlyLaunch;
+  uint32_t earlyBlocks;  // blocks that may even load their operands then; see overlap.cuh
   bool fused;  // the epilogue has something to do
   Activation activation;
   uint8_t batchAxes;
   double alpha, beta;
   uint64_t seed;
-  View a, b, out, c, bias;
   Divisor batchShape[kMaxBatchAxes];  // innermost axis first
+  View a, b, out, c, bias;
   RepackJob repack[2];
   TensorMap aMap, bMap, outMap;
 };

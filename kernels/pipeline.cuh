@@ -8,53 +8,65 @@
 
 namespace warpgemm {
 
+// Blocks that receive each other's multicasts.
+WG_DEVICE uint32_t sharingBlocks(const Params& p) { return p.schedule.clusterM * p.schedule.clusterN; }
+
+WG_DEVICE bool isPersistent(const Params& p) { return ptx::clusterCount() < p.schedule.tiles; }
+
 // The first kilobyte of shared memory.
 struct Control {
-  static constexpr uint32_t kBytes = 1024;
-  // A producer is at most `stages` tiles ahead of any consumer, so with at most 24 stages a slot of the
+  static constexpr uint32_t kBytes = 1024, kEmptyOffset = 192;
+  // A producer is little more than `stages` tiles ahead of any consumer, so with at most 24 stages a slot of the
   // mailbox is read long before it is written again and needs no barrier for that.
   static constexpr uint32_t kSlots = 32;
 
   static WG_DEVICE uint32_t full(uint32_t stage) { return ptx::sharedBase() + stage * 8; }
-  static WG_DEVICE uint32_t empty(uint32_t stage) { return full(stage) + 192; }
+  static WG_DEVICE uint32_t empty(uint32_t stage) { return full(stage) + kEmptyOffset; }
   static WG_DEVICE uint32_t posted(uint32_t slot) { return full(slot) + 384; }
   static WG_DEVICE uint32_t partials(uint32_t warp) { return full(warp) + 640; }
   static WG_DEVICE uint32_t turn(uint32_t consumer) { return full(consumer) + 768; }
   static WG_DEVICE uint32_t mail(uint32_t slot) { return ptx::sharedBase() + 896 + slot * 4; }
 
-  // Called by one whole warp. `releases` warps, over the cluster, must be done with a stage before it is
-  // refilled.
-  static WG_DEVICE void init(uint32_t releases) {
-    const uint32_t lane = laneIndex();
-    if (lane < 24) ptx::initBarrier(full(lane), 1), ptx::initBarrier(empty(lane), releases);
-    if (lane < 16) ptx::initBarrier(partials(lane), 1);
-    if (lane < 2) ptx::initBarrier(turn(lane), 4);
-    ptx::initBarrier(posted(lane), 1);
+  // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work and
+  // skip what the launch will not use. `team` warps of each block read a stage before it is refilled.
+  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t team) {
+    if (!ptx::electOne()) return;
+    WG_ROLLED
+    for (uint32_t stage = warp; stage < p.shared.stages; stage += warps) {
+      ptx::initBarrier(full(stage), 1);
+      ptx::initBarrier(empty(stage), team * sharingBlocks(p));
+    }
+    WG_ROLLED
+    for (uint32_t slot = warp; slot < kSlots && isPersistent(p); slot += warps) ptx::initBarrier(posted(slot), 1);
+    ptx::initBarrier(partials(warp), 1);
+    if (warp < 2) ptx::initBarrier(turn(warp), 4);
     ptx::publishBarriers();
   }
 };
 
-// Blocks that receive each other's multicasts.
-WG_DEVICE uint32_t sharingBlocks(const Params& p) { return p.schedule.clusterM * p.schedule.clusterN; }
-
-// A position in the ring of stages.
+// A position in the ring of stages. Make it while the warp is converged: the shuffles keep its constants in
+// registers, where the compiler would otherwise fetch them again in every turn of a loop.
 struct StageRing {
-  const Params& p;
+  const uint32_t barriers, stages, stageBytes;
   uint32_t stage = 0, parity = 0;
 
-  WG_DEVICE uint32_t address() const {
-    return ptx::sharedBase() + Control::kBytes + stage * p.shared.stageBytes;
-  }
-  WG_DEVICE void waitFull() const { ptx::waitBarrier(Control::full(stage), parity); }
-  WG_DEVICE void waitEmpty() const { ptx::waitBarrier(Control::empty(stage), parity ^ 1); }
+  WG_DEVICE explicit StageRing(const Params& p)
+      : barriers(uniform(Control::full(0))), stages(uniform(p.shared.stages)), stageBytes(uniform(p.shared.stageBytes)) {}
 
-  WG_DEVICE void advance() {
-    if (++stage == p.shared.stages) stage = 0, parity ^= 1;
+  WG_DEVICE uint32_t address() const { return barriers + Control::kBytes + stage * stageBytes; }
+  WG_DEVICE uint32_t full() const { return barriers + stage * 8; }
+  WG_DEVICE void waitFull() const { ptx::waitBarrier(full(), parity); }
+  WG_DEVICE void waitEmpty() const { ptx::waitBarrier(full() + Control::kEmptyOffset, parity ^ 1); }
+
+  // By at most one lap.
+  WG_DEVICE void advance(uint32_t count = 1) {
+    stage += count;
+    if (stage >= stages) stage -= stages, parity ^= 1;
   }
 
   WG_DEVICE void skip(uint32_t count) {
-    const uint32_t laps = (stage + count) / p.shared.stages;
-    stage += count - laps * p.shared.stages;
+    const uint32_t laps = (stage + count) / stages;
+    stage += count - laps * stages;
     parity ^= laps & 1;
   }
 };
@@ -86,7 +98,6 @@ struct TileFeed {
   uint32_t taken = 0;
 
   WG_DEVICE bool done() const { return index >= p.schedule.tiles; }
-  WG_DEVICE bool persistent() const { return ptx::clusterCount() < p.schedule.tiles; }
 
   // Each tile leads to one claim, so the counter wraps to zero with the launch's last.
   WG_DEVICE uint32_t claim() const { return atomicInc(p.schedule.counter, p.schedule.tiles - 1); }
@@ -106,7 +117,7 @@ struct TileFeed {
 
   WG_DEVICE void advance() {
     index = p.schedule.tiles;
-    if (!persistent()) return;
+    if (!isPersistent(p)) return;
     const uint32_t slot = taken % Control::kSlots;
     ptx::waitBarrier(Control::posted(slot), taken++ / Control::kSlots & 1);
     index = ptx::loadShared32(Control::mail(slot));

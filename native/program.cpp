@@ -117,7 +117,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   p.schedule = parseSchedule(f.get("schedule"));
   if (f.flag("shared")) p.shared = parseShared(f.get("shared"));
   if (f.flag("prefetchBlocks")) p.prefetchBlocks = f["prefetchBlocks"];
-  p.earlyLaunch = f.flag("earlyLaunch");
+  if (f.flag("earlyBlocks")) launch.earlyBlocks = f["earlyBlocks"];
   if (f.flag("seed")) p.seed = f["seed"];
   if (f.flag("repack")) {
     const auto jobs = f.get("repack").As<Napi::Array>();
@@ -129,12 +129,12 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   p.batchAxes = f.copy("batchShape", batchShape);
   for (int axis = 0; axis < kMaxBatchAxes; ++axis) p.batchShape[axis] = Fields::divisorOf(batchShape[axis]);
 
-  const auto addView = [&](const char* name, View Params::*view, TensorMap Params::*map = nullptr,
+  const auto addView = [&](const char* name, Role role, View Params::*view, TensorMap Params::*map = nullptr,
                            TmaBoxes* boxes = nullptr) {
     if (!f.flag(name)) return;
     const Fields v(f.get(name));
     p.*view = parseView(v);
-    Binding binding{view, map, v["slot"], v["offset"], reachOf(p, p.*view), std::nullopt};
+    Binding binding{view, map, role, v["slot"], v["offset"], reachOf(p, p.*view), std::nullopt};
     require(binding.slot <= Arguments::kScratch, "a slot is in range");
     if (map && v.flag("tma")) {
       const Fields tma(v.get("tma"));
@@ -143,11 +143,11 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
     }
     step.bindings.push_back(binding);
   };
-  addView("a", &Params::a, &Params::aMap, &p.shared.a);
-  addView("b", &Params::b, &Params::bMap, &p.shared.b);
-  addView("out", &Params::out, &Params::outMap, &p.shared.out);
-  addView("c", &Params::c);
-  addView("bias", &Params::bias);
+  addView("a", kA, &Params::a, &Params::aMap, &p.shared.a);
+  addView("b", kB, &Params::b, &Params::bMap, &p.shared.b);
+  addView("out", kOut, &Params::out, &Params::outMap, &p.shared.out);
+  addView("c", kC, &Params::c);
+  addView("bias", kBias, &Params::bias);
 
   launch.blocks = f["blocks"];
   launch.threads = f["threads"];
@@ -175,6 +175,7 @@ void Program::bind(Step& step, const Arguments& arguments) {
     char* data = buffer->data + offset;
     if (binding.mapSpec && data != view.data) queue.encode(*binding.mapSpec, data, p.*binding.map);
     view.data = data;
+    step.launch.ranges[binding.role] = {data, data + binding.reach};
   }
   if (!step.takesScalars) return;
   p.alpha = arguments.alpha;

@@ -32,6 +32,7 @@ class Program {
   struct Binding {
     View Params::*view;
     TensorMap Params::*map;
+    Role role;
     size_t slot, offset, reach;  // bytes from the operand's start to the view's, and from there to its end
     std::optional<TensorMapSpec> mapSpec;
   };

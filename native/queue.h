@@ -34,10 +34,21 @@ struct TensorMapSpec {
   uint32_t promotion;  // a miss fills 32 << promotion bytes of L2
 };
 
+// The views of a launch.
+enum Role { kA, kB, kOut, kC, kBias, kRoles };
+
+struct Range {
+  const char *begin, *end;
+
+  bool overlaps(const Range& other) const { return begin < other.end && other.begin < end; }
+};
+
 struct Launch {
   const void* kernel;
   uint32_t blocks, threads, cluster, sharedBytes;
   bool overlaps;  // may start before the previous kernel ends
+  uint32_t earlyBlocks;  // for Params::earlyBlocks, unless that kernel writes an operand
+  Range ranges[kRoles];
   Params params;
 };
 

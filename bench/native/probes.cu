@@ -2,7 +2,7 @@
 #include <cuda_runtime.h>
 
 #include "probes.h"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 
 namespace warpgemm {
 namespace {
@@ -12,7 +12,7 @@ constexpr int kThreads = 256, kInFlight = 4;
 __device__ unsigned sink;
 
 __global__ void __launch_bounds__(kThreads) readWords(const uint4* words, size_t count) {
-  ptx::awaitPreviousKernel();
+  awaitPreviousKernel();
   const size_t first = size_t{blockIdx.x} * kThreads * kInFlight + threadIdx.x;
   unsigned digest = 0;
   WG_UNROLL

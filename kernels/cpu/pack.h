@@ -13,7 +13,7 @@ WG_INLINE void packPanels(const Operand& operand, int64_t offset, int extent, in
                           Sum* __restrict panels) {
   const int64_t freeStride = operand.freeStride, kStride = operand.kStride;
   withKernelType<Sum>(
-      operand.view.dtype, [&](auto element) __attribute__((always_inline)) {
+      operand.view.dtype, [&](auto element) WG_INLINED {
         using Element = decltype(element);
         const Element* source = reinterpret_cast<const Element*>(operand.view.data) + offset;
         for (int start = 0; start < extent;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dtype.h"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "scheduler.h"
 
 namespace warpgemm {
@@ -14,7 +14,7 @@ struct Copy {
 
   static WG_DEVICE void run(const Params& p) {
     const Tile tile = locateTile(p.schedule, blockIdx.x, kRows, kCols);
-    ptx::awaitPreviousKernel();
+    awaitPreviousKernel();
 
     // A double holds every value exactly, except large i64s and NaN payloads: equal dtypes travel as bits.
     const bool same = p.a.dtype == p.out.dtype;

@@ -1,7 +1,7 @@
 // Fills a new, dense matrix with zeros or random values.
 #pragma once
 
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "random.h"
 
 namespace warpgemm {
@@ -11,7 +11,7 @@ struct Fill {
   static WG_DEVICE void run(const Params& p) {
     const uint64_t first = uint64_t{blockIdx.x} * Config::threads + threadIdx.x;
     const uint64_t step = uint64_t{gridDim.x} * Config::threads;
-    ptx::awaitPreviousKernel();
+    awaitPreviousKernel();
     if constexpr (Config::random) {
       withType(p.out.dtype, [&](auto element) {
         using Element = decltype(element);

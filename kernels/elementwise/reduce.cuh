@@ -3,7 +3,7 @@
 #pragma once
 
 #include "epilogue.h"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "quad.h"
 
 namespace warpgemm {
@@ -14,7 +14,7 @@ struct Reduce {
     const uint32_t index = blockIdx.x * Config::threads + threadIdx.x;
     const Tile tile =
         locateTile(p.schedule, lesser(index, p.schedule.tiles - 1), Config::tileM, Config::tileN);
-    ptx::awaitPreviousKernel();
+    awaitPreviousKernel();
     if (index >= p.schedule.tiles) return;
     p.a.dtype == DType::f64 ? finish<double>(p, tile) : finish<float>(p, tile);
   }

@@ -4,7 +4,7 @@
 
 #include "dtype.h"
 #include "ptx/cp_async.cuh"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "realign.cuh"
 #include "scheduler.h"
 
@@ -39,7 +39,7 @@ struct Repack {
       targetBytes[i] = left(to);
       if (blockIdx.x < p.prefetchBlocks && sourceBytes[i] > 0) ptx::prefetchToL2(source[i]);
     }
-    ptx::awaitPreviousKernel();
+    awaitPreviousKernel();
 
     UnalignedLoad loads[kWords];
     WG_UNROLL

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "epilogue.h"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "quad.h"
 
 namespace warpgemm {
@@ -21,7 +21,7 @@ class Direct {
     const Operand a = operandA(p), b = operandB(p);
     const int64_t aOffset = batchOffset(p, p.a, tile.batch) + tile.row * a.freeStride;
     const int64_t bOffset = batchOffset(p, p.b, tile.batch) + tile.col * b.freeStride;
-    ptx::awaitPreviousKernel();
+    awaitOperands(p);
     if (index >= p.schedule.tiles) return;
 
     GridFragment<Sum, kRows, kCols> sums{{}, tile.row, tile.col};
@@ -41,6 +41,7 @@ class Direct {
         }
       }
     });
+    awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
     storeQuads(p, tile.batch, sums);
   }

@@ -1,31 +1,32 @@
-// The mma.sync family (sm_80 and later): one block per tile, a ring of swizzled stages, and fragments loaded
-// by ldmatrix one step ahead of the products that use them.
+// The mma.sync family (sm_80 and later): one block per tile, a cp.async ring of stages, and fragments loaded one
+// step ahead of the products that use them. Entries that `realign` also read operands whose rows start anywhere.
 #pragma once
 
 #include "cluster_sum.cuh"
 #include "epilogue.h"
-#include "mainloop/mma_tile.cuh"
-#include "ptx/mma.cuh"
+#include "mainloop/mma_loader.cuh"
+#include "overlap.cuh"
 #include "store/writer.cuh"
 
 namespace warpgemm {
 
 template <class Config>
 class Mma {
-  static constexpr int kWarps = Config::threads / 32, kWarpCols = Config::tileN / Config::warpN;
-  static constexpr int kStages = Config::stages, kSteps = Config::tileK / 16;
-  static constexpr uint32_t kABytes = Config::tileM * Config::tileK * 2;
-  static constexpr uint32_t kStageBytes = kABytes + Config::tileN * Config::tileK * 2;
-  static_assert(kWarps == Config::tileM / Config::warpM * kWarpCols && kSteps % 2 == 0);
+  static constexpr int kWarpCols = Config::tileN / Config::warpN, kWarps = Config::tileM / Config::warpM * kWarpCols;
+  static constexpr int kThreads = 32 * kWarps, kStages = Config::stages, kSteps = Config::tileK / 16;
+  static constexpr int kPad = Config::realign ? 8 : 0;  // room for shifted rows in either major order
+  static constexpr uint32_t kABytes = (Config::tileM + kPad) * (Config::tileK + kPad) * 2;
+  static constexpr uint32_t kStageBytes = kABytes + (Config::tileN + kPad) * (Config::tileK + kPad) * 2;
+  static_assert((Config::threads == kThreads || Config::threads == kThreads + 32) && kSteps % 2 == 0);
 
   using Sums = Strips<Config::warpM / 16, Config::warpN, 16>;
   using Writer = StripWriter<Sums, false, false>;
-  static_assert(kWarps * Writer::kWarpBytes <= kStages * kStageBytes,
-                "the stages become the staging buffers");
+  static_assert(kWarps * Writer::kWarpBytes <= kStages * kStageBytes, "the stages become the staging buffers");
 
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
+    warmParams(p, warp, Config::threads / 32);
     const Tile tile = locateTile(p.schedule, ptx::clusterIndex(), Config::tileM, Config::tileN,
                                  placeInCluster(p.schedule, ptx::clusterRank()));
 #if __CUDA_ARCH__ >= 900
@@ -36,14 +37,28 @@ class Mma {
       ptx::syncCluster();
     }
 #endif
+    // A spare warp lets the next kernel in at once, even while the others have started early.
+    if (Config::threads > kThreads && warp == kWarps) return awaitPreviousKernel();
 
     Sums sums{};
     const int warpRow = warp / kWarpCols * Config::warpM, warpCol = warp % kWarpCols * Config::warpN;
-    withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
-      multiply<isBf16, aKMajor, bKMajor>(p, tile, warpRow, warpCol, sums);
+    withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
+      const auto run = [&](auto aShifted, auto bShifted) WG_INLINED {
+        using A = MmaOperand<MmaTileShape<Config::tileM, Config::tileK, aKMajor, true>, aShifted, kThreads>;
+        using B = MmaOperand<MmaTileShape<Config::tileN, Config::tileK, bKMajor, false>, bShifted, kThreads>;
+        const int k = tile.kBlock * Config::tileK, kEnd = lesser(k + tile.kBlocks * Config::tileK, p.a.cols);
+        A a(MmaSource(p, operandA(p), aKMajor, tile.batch, tile.row, k, kEnd), warpRow);
+        B b(MmaSource(p, operandB(p), bKMajor, tile.batch, tile.col, k, kEnd), warpCol);
+        multiply<isBf16>(p, tile, kEnd - k, a, b, sums);
+      };
+      if constexpr (Config::realign) {
+        withFlags(run, p.a.alignment < 16, p.b.alignment < 16);
+      } else {
+        run(std::false_type{}, std::false_type{});
+      }
     });
     ptx::waitCopies<0>();
-    __syncthreads();
+    ptx::syncFirst<kThreads>();
 
     sums.firstRow = tile.row + warpRow;
     sums.firstCol = tile.col + warpCol;
@@ -51,87 +66,92 @@ class Mma {
 #if __CUDA_ARCH__ >= 900
     if (p.schedule.clusterK > 1 && !sumAcrossCluster(p, sums, warp, barrier)) return;
 #endif
+    awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
     Writer(p, ptx::sharedBase() + warp * Writer::kWarpBytes).write(tile.batch, sums);
   }
 
  private:
-  template <bool IsBf16, bool AKMajor, bool BKMajor>
-  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int warpRow, int warpCol, Sums& sums) {
-    using A = MmaTile<Config::tileM, Config::tileK, AKMajor>;
-    using B = MmaTile<Config::tileN, Config::tileK, BKMajor>;
-    const int k = tile.kBlock * Config::tileK, kEnd = lesser(k + tile.kBlocks * Config::tileK, p.a.cols);
-    MmaLoader<A, Config::threads, Config::realign> aLoader(p, operandA(p), tile.batch, tile.row, k, kEnd);
-    MmaLoader<B, Config::threads, Config::realign> bLoader(p, operandB(p), tile.batch, tile.col, k, kEnd);
-    if (tile.col == 0) aLoader.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
-    if (tile.row == 0) bLoader.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
-    ptx::awaitPreviousKernel();
+  template <bool IsBf16, class A, class B>
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int depth, A& a, B& b, Sums& sums) {
+    if (!startsEarly(p)) {
+      if (tile.row == 0) b.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
+      if (tile.col == 0) a.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
+      awaitPreviousKernel();
+    }
 
+    // A step is 16 of K. It runs as a few groups of products, each with its share of the loads.
+    constexpr int kGroups = Config::groups, kParts = (kSteps - 1) * kGroups;
     const uint32_t first = ptx::sharedBase(), last = first + (kStages - 1) * kStageBytes;
     uint32_t reading = first, writing = first;
-    // Copies are spread among the products; loads through registers need all the time they can get.
-    constexpr int kParts = Config::realign ? 1 : kSteps - 1;
     const auto request = [&](auto whole, int part) {
-      aLoader.template request<whole, kParts>(writing, part);
-      bLoader.template request<whole, kParts>(writing + kABytes, part);
+      a.template request<whole, kParts>(writing, part);
+      b.template request<whole, kParts>(writing + kABytes, part);
     };
-    const auto deposit = [&](auto whole) {
-      aLoader.template deposit<whole>(writing);
-      bLoader.template deposit<whole>(writing + kABytes);
+    const auto commit = [&] {
+      a.advance();
+      b.advance();
       ptx::commitCopies();
     };
 
-    const uint32_t aLane = A::template laneOffset<true>(warpRow),
-                   bLane = B::template laneOffset<false>(warpCol);
-    uint32_t a[2][Sums::kCount][4], b[2][Config::warpN / 16][4];
-    const auto loadFragments = [&](int step) {
-      WG_UNROLL
-      for (int i = 0; i < Sums::kCount; ++i) A::loadFragment(a[step % 2][i], reading, aLane, i, step);
-      WG_UNROLL
-      for (int j = 0; j < Config::warpN / 16; ++j)
-        B::loadFragment(b[step % 2][j], reading + kABytes, bLane, j, step);
+    constexpr int kAFragments = Sums::kCount, kFragments = kAFragments + Config::warpN / 16;
+    uint32_t fragments[2][kFragments][4];
+    const auto loadFragment = [&](int step, int i) {
+      if (i < kAFragments) return a.layout.loadFragment(fragments[step % 2][i], reading, i, step);
+      b.layout.loadFragment(fragments[step % 2][i], reading + kABytes, i - kAFragments, step);
     };
 
-    const auto multiplyBlock = [&](auto whole) {
+    const int never = p.a.dtype == DType::f64 ? p.a.rows : -1;
+    const auto multiplyBlock = [&](auto whole) WG_INLINED {
       WG_UNROLL
-      for (int step = 0; step < kSteps; ++step) {
-        if (step == kSteps - 1) {
-          deposit(whole);
+      for (int part = 0; part < kSteps * kGroups; ++part) {
+        const int step = part / kGroups, group = part % kGroups;
+        if (part == kParts) {
+          commit();
           ptx::waitCopies<kStages - 2>();
-          __syncthreads();
+          ptx::syncFirst<kThreads>();
           writing = reading;
           reading = reading == last ? first : reading + kStageBytes;
         }
-        loadFragments((step + 1) % kSteps);
-        if (step < kParts) request(whole, step);
+        WG_UNROLL
+        for (int i = 0; i < kFragments; ++i) {
+          if (i * Config::loadGroups / kFragments == group) loadFragment((step + 1) % kSteps, i);
+        }
+        if (part < kParts) request(whole, part);
         WG_UNROLL
         for (int j = 0; j < Config::warpN / 8; ++j) {
           WG_UNROLL
-          for (int n = 0; n < Sums::kCount; ++n) {
-            const int i = j % 2 ? Sums::kCount - 1 - n : n;  // to and fro, to reuse an operand register
-            const uint32_t* pair = &b[step % 2][j / 2][j % 2 * 2];
-            ptx::mma<IsBf16>(&sums.values[i][4 * j], a[step % 2][i], pair[0], pair[1]);
+          for (int n = 0; n < kAFragments; ++n) {
+            const int i = j % 2 ? kAFragments - 1 - n : n;  // to and fro, to reuse an operand register
+            const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
+            if (j * 8 * kGroups / Config::warpN == group) ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
           }
         }
+        // Never taken. ptxas moves nothing across a branch; left alone, it delays loads until they stall.
+        if (Config::fenced && whole && part + 1 < kSteps * kGroups && never == part) return false;
       }
+      return true;
     };
 
     WG_ROLLED
     for (; writing != last; writing += kStageBytes) {
       WG_UNROLL
       for (int part = 0; part < kParts; ++part) request(std::false_type{}, part);
-      deposit(std::false_type{});
+      commit();
     }
     ptx::waitCopies<kStages - 2>();
-    __syncthreads();
-    loadFragments(0);
+    ptx::syncFirst<kThreads>();
+    WG_UNROLL
+    for (int i = 0; i < kFragments; ++i) loadFragment(0, i);
 
     int block = 0;
     if constexpr (!Config::realign) {
       const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
-      const int wholeBlocks = interior ? (kEnd - k) / Config::tileK - (kStages - 1) : 0;
+      const int wholeBlocks = interior ? depth / Config::tileK - (kStages - 1) : 0;
       WG_ROLLED
-      for (; block < wholeBlocks; ++block) multiplyBlock(std::true_type{});
+      for (; block < wholeBlocks; ++block) {
+        if (!multiplyBlock(std::true_type{})) return;
+      }
     }
     WG_ROLLED
     for (; block < tile.kBlocks; ++block) multiplyBlock(std::false_type{});

@@ -1,133 +1,70 @@
-// One operand of the mma.sync family: its way from global memory into a swizzled tile, and on into fragments.
+// One operand of the mma.sync family in shared memory, and the fragments read from it. A tile is `Extent` (M or N)
+// by `Depth` (K) 16-bit elements, kept in the operand's own major order as rows of 16-byte words.
 #pragma once
 
-#include "ptx/cp_async.cuh"
+#include "ptx/mma.cuh"
 #include "ptx/shared.cuh"
-#include "realign.cuh"
 #include "scheduler.h"
 #include "store/strips.cuh"
 
 namespace warpgemm {
 
-// A tile of `Extent` (M or N) by `Depth` (K) 16-bit elements, kept in the operand's own major order as rows
-// of 16-byte words. The swizzle spreads any 8 neighbouring rows over all banks.
-template <int Extent, int Depth, bool KMajor>
-struct MmaTile {
+template <int Extent, int Depth, bool KMajor, bool IsA>
+struct MmaTileShape {
   static constexpr bool kKMajor = KMajor;
-  static constexpr int kExtent = Extent, kDepth = Depth;
-  static constexpr int kRows = KMajor ? Extent : Depth, kWords = (KMajor ? Depth : Extent) / 8;
-  static constexpr uint32_t kBytes = Extent * Depth * 2;
+  static constexpr int kDepth = Depth, kRows = KMajor ? Extent : Depth, kWords = (KMajor ? Depth : Extent) / 8;
+
+  // A fragment is four 8x8 squares, in the order that mma wants: the free axis first for A, K first for B.
+  static WG_DEVICE int freeOf(int square) { return (IsA ? square % 2 : square / 2) * 8; }
+  static WG_DEVICE int kOf(int square) { return (IsA ? square / 2 : square % 2) * 8; }
+};
+
+// For rows that start on 16 bytes. The swizzle spreads any 8 neighbouring rows over all banks, for ldmatrix.
+template <class Shape>
+struct SwizzledTile : Shape {
+  static constexpr bool kShifted = false;
+  uint32_t lane;
+
+  // `first` is where the warp's part of the tile starts on the free axis.
+  WG_DEVICE SwizzledTile(int first, uint32_t) {
+    const int square = laneIndex() / 8, line = laneIndex() % 8, free = first + Shape::freeOf(square), k = Shape::kOf(square);
+    lane = Shape::kKMajor ? offset(free + line, k / 8) : offset(k + line, free / 8);
+  }
 
   static WG_DEVICE uint32_t offset(int row, int word) {
-    constexpr int kPeriod = lesser(kWords, 8);
-    return (row * kWords + (word ^ row / (8 / kPeriod) % kPeriod)) * 16;
+    constexpr int kPeriod = lesser(Shape::kWords, 8);
+    return (row * Shape::kWords + (word ^ row / (8 / kPeriod) % kPeriod)) * 16;
   }
 
-  // This lane's row address for the 16x16 block at (first, 0). The four 8x8 matrices come in the order that
-  // mma wants: the free axis first for A, K first for B.
-  template <bool IsA>
-  static WG_DEVICE uint32_t laneOffset(int first) {
-    const int matrix = laneIndex() / 8, line = laneIndex() % 8;
-    const int free = first + (IsA ? matrix % 2 : matrix / 2) * 8, k = (IsA ? matrix / 2 : matrix % 2) * 8;
-    return KMajor ? offset(free + line, k / 8) : offset(k + line, free / 8);
-  }
-
-  // The 16x16 block `block` places along the free axis and `step` along K from the one at `lane`.
-  static WG_DEVICE void loadFragment(uint32_t (&fragment)[4], uint32_t tile, uint32_t lane, int block,
-                                     int step) {
-    const int down = KMajor ? block : step, across = KMajor ? step : block;
-    ptx::loadMatrices<!KMajor>(fragment, tile + (lane ^ across * 32) + down * 16 * kWords * 16);
+  // The 16x16 block `block` places along the free axis and `step` along K.
+  WG_DEVICE void loadFragment(uint32_t (&fragment)[4], uint32_t tile, int block, int step) const {
+    const int down = Shape::kKMajor ? block : step, across = Shape::kKMajor ? step : block;
+    ptx::loadMatrices<!Shape::kKMajor>(fragment, tile + (lane ^ across * 32) + offset(down * 16, 0));
   }
 };
 
-// A thread's words of successive tiles along K. Aligned operands go by cp.async. With `Realign` they may
-// start anywhere and pass through registers: request() fetches them, and deposit() shifts them into the tile.
-// Unless a tile is known to be `Whole`, what lies beyond the operand arrives as zeros.
-template <class Layout, int Threads, bool Realign>
-class MmaLoader {
-  static constexpr int kRowStep = Threads / Layout::kWords, kCount = ceilDiv(Layout::kRows, kRowStep);
-  static_assert(Threads % Layout::kWords == 0 && (Layout::kRows % kRowStep == 0 || kCount == 1));
+// For rows that start anywhere. Each holds the aligned words that cover it, so one more than it needs, and is
+// shifted into place as it is read. Rows 8 apart have the same shift, so a lane only ever meets one.
+template <class Shape>
+struct ShiftedTile : Shape {
+  static constexpr bool kShifted = true;
+  uint32_t lane, shiftBits;
 
- public:
-  WG_DEVICE MmaLoader(const Params& p, Operand operand, uint32_t batch, int start, int k, int kEnd)
-      : pitch_(2 * (Layout::kKMajor ? operand.freeStride : operand.kStride)) {
-    const int col = word() * 8;
-    const int firstRow = (Layout::kKMajor ? start : k) + row(),
-              firstCol = (Layout::kKMajor ? k : start) + col;
-    source_ = reinterpret_cast<const char*>(matrixAt<uint16_t>(p, operand.view, batch) + firstCol) +
-              firstRow * pitch_;
-    rowsLeft_ = (Layout::kKMajor ? operand.extent : kEnd) - firstRow;
-    colsLeft_ = (Layout::kKMajor ? kEnd : operand.extent) - firstCol;
-  }
+  // `shift`: the address, modulo 16, of row laneIndex() / 4.
+  WG_DEVICE ShiftedTile(int first, uint32_t shift)
+      : lane(offset(laneIndex() / 4, 0) + at(first, 0) + laneIndex() % 4 * 4 + (shift & 12)), shiftBits(shift * 8) {}
 
-  // Starts part `part` of `Parts` of the next tile.
-  template <bool Whole, int Parts>
-  WG_DEVICE void request(uint32_t tile, int part) {
+  static WG_DEVICE uint32_t offset(int row, int word) { return (row * (Shape::kWords + 1) + word) * 16; }
+  static WG_DEVICE uint32_t at(int free, int k) { return Shape::kKMajor ? offset(free, k / 8) : offset(k, free / 8); }
+
+  WG_DEVICE void loadFragment(uint32_t (&fragment)[4], uint32_t tile, int block, int step) const {
     WG_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      if (i * Parts / kCount != part || idle()) continue;
-      if constexpr (Realign) {
-        loads_[i].fetch(source(i), bytes<Whole>(i));
-      } else if constexpr (Whole) {
-        ptx::copyAsync(destination(tile, i), source(i));
-      } else {
-        ptx::copyAsync(destination(tile, i), source(i), bytes<Whole>(i));
-      }
+    for (int square = 0; square < 4; ++square) {
+      const uint32_t address = tile + lane + at(block * 16 + Shape::freeOf(square), step * 16 + Shape::kOf(square));
+      const uint32_t pair = __funnelshift_r(ptx::loadShared32(address), ptx::loadShared32(address + 4), shiftBits);
+      fragment[square] = Shape::kKMajor ? pair : ptx::transposePairs(pair);
     }
   }
-
-  template <bool Whole>
-  WG_DEVICE void deposit(uint32_t tile) {
-    if constexpr (Realign) {
-      WG_UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        if (idle()) continue;
-        ptx::storeShared(destination(tile, i),
-                         loads_[i].value(UnalignedLoad::shiftOf(source(i)), bytes<Whole>(i)));
-      }
-    }
-    source_ += tileStep();
-    (Layout::kKMajor ? colsLeft_ : rowsLeft_) -= Layout::kDepth;
-  }
-
-  // Pulls the first `tiles` tiles into L2.
-  WG_DEVICE void prefetch(int tiles) const {
-    if (idle() || word() % 4 != 0) return;
-    WG_ROLLED
-    for (int tile = 0, k = 0; tile < tiles; ++tile, k += Layout::kDepth) {
-      WG_UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        const bool inside =
-            i * kRowStep < rowsLeft_ - (Layout::kKMajor ? 0 : k) && colsLeft_ > (Layout::kKMajor ? k : 0);
-        if (inside) ptx::prefetchToL2(source(i) + tile * tileStep());
-      }
-    }
-  }
-
- private:
-  static WG_DEVICE int row() { return threadIdx.x / Layout::kWords; }
-  static WG_DEVICE int word() { return threadIdx.x % Layout::kWords; }
-  static WG_DEVICE bool idle() { return kRowStep > Layout::kRows && row() >= Layout::kRows; }
-
-  static WG_DEVICE uint32_t destination(uint32_t tile, int i) {
-    constexpr int kPeriod = greater(8 / kRowStep, 1);  // words after which the swizzle repeats
-    return tile + Layout::offset(row() + i % kPeriod * kRowStep, word()) +
-           i / kPeriod * kPeriod * Threads * 16;
-  }
-
-  WG_DEVICE const char* source(int i) const { return source_ + i * kRowStep * pitch_; }
-  WG_DEVICE int64_t tileStep() const { return Layout::kDepth * (Layout::kKMajor ? 2 : pitch_); }
-
-  template <bool Whole>
-  WG_DEVICE int bytes(int i) const {
-    if (Whole) return 16;
-    return i * kRowStep < rowsLeft_ ? 2 * lesser(greater(colsLeft_, 0), 8) : 0;
-  }
-
-  const char* source_;
-  const int64_t pitch_;
-  int rowsLeft_, colsLeft_;
-  UnalignedLoad loads_[Realign ? kCount : 1];
 };
 
 }  // namespace warpgemm

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "epilogue.h"
-#include "ptx/grid.cuh"
+#include "overlap.cuh"
 #include "ptx/shared.cuh"
 #include "quad.h"
 
@@ -92,14 +92,13 @@ class Simt {
     // Shared memory serves 16-byte loads fastest when neighbouring lanes form 2 x 2 squares.
     const int row = warp / kWarpCols * 4 * kRows + (lane / 16 * 2 + lane % 2) * 4;
     const int col = warp % kWarpCols * 8 * kCols + lane / 2 % 8 * 4;
-    ptx::awaitPreviousKernel();
+    awaitOperands(p);
 
     Sums sums{};
-    withFlag(!p.a.transposed, [&](auto aKMajor) {
-      withFlag(p.b.transposed, [&](auto bKMajor) { multiply<aKMajor, bKMajor>(p, tile, row, col, sums); });
-    });
+    withFlags([&](auto aKMajor, auto bKMajor) { multiply<aKMajor, bKMajor>(p, tile, row, col, sums); }, !p.a.transposed, p.b.transposed);
     sums.firstRow = tile.row + row;
     sums.firstCol = tile.col + col;
+    awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
     storeQuads(p, tile.batch, sums);
   }

@@ -4,6 +4,7 @@
 // epilogue runs behind the other's main loop.
 #pragma once
 
+#include "overlap.cuh"
 #include "cluster_sum.cuh"
 #include "epilogue.h"
 #include "mainloop/tma_producer.cuh"
@@ -17,9 +18,9 @@ class Wgmma {
   static constexpr int kConsumers = Config::consumers;
   static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
   static constexpr int kConsumerRows = Config::tileM / kTeam;
-  // A whole producer warpgroup, of which one thread works, can give its registers to the consumers.
+  // A whole producer warpgroup, of which two threads work, can give its registers to the consumers.
   static constexpr bool kTradesRegisters = Config::threads == (kConsumers + 1) * 128;
-  static_assert(kTradesRegisters || Config::threads == kConsumers * 128 + 32);
+  static_assert(kTradesRegisters || Config::threads == kConsumers * 128 + (kProducers + 1) * 32);
   static_assert(kConsumerRows % 64 == 0 && Config::tileN % 16 == 0 && Config::tileK == kTmaDepth);
 
   using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
@@ -28,19 +29,25 @@ class Wgmma {
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
-    if (p.earlyLaunch) ptx::allowNextKernel();
-    if (warp == 0) Control::init(kTeam * 4 * sharingBlocks(p));
+    if (threadIdx.x == 0) trace(p, 0);
     if (warp == kConsumers * 4 && ptx::electOne()) {
       ptx::prefetchMap(p.aMap);
       ptx::prefetchMap(p.bMap);
-      if (p.shared.out.count) ptx::prefetchMap(p.outMap);
     }
+    warmParams(p, warp, Config::threads / 32);
+    Control::init(p, warp, Config::threads / 32, kTeam * 4);
     __syncthreads();
     if (sharingBlocks(p) * p.schedule.clusterK > 1) ptx::syncCluster();
 
     if (warp >= kConsumers * 4) {
       if constexpr (kTradesRegisters) ptx::shrinkRegisters<kConsumers == 2 ? 40 : 32>();
-      if (warp == kConsumers * 4 && ptx::electOne()) produceTiles(p, Config::tileM, Config::tileN);
+      const int producer = warp - kConsumers * 4;
+      if (producer == kProducers) {
+        if (p.shared.out.count && ptx::electOne()) ptx::prefetchMap(p.outMap);
+        awaitPreviousKernel();  // so that the next kernel is let in at once
+      }
+      const StageRing ring(p);
+      if (producer < kProducers && ptx::electOne()) produceTiles(p, ring, producer, Config::tileM, Config::tileN);
     } else {
       if constexpr (kTradesRegisters) ptx::growRegisters<kConsumers == 2 ? 232 : 160>();
       consumeTiles(p, warp);
@@ -51,13 +58,12 @@ class Wgmma {
   static WG_DEVICE void consumeTiles(const Params& p, int warp) {
     const int consumer = warp / 4, firstRow = consumer % kTeam * kConsumerRows;
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
-    StageRing ring{p};
+    StageRing ring(p);
     Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * Writer::kWarpBytes);
-    ptx::awaitPreviousKernel();
 
     for (TileFeed feed{p}; !feed.done(); feed.advance()) {
       const Tile tile =
-          locateTile(p.schedule, __shfl_sync(~0u, feed.index, 0), Config::tileM, Config::tileN, place);
+          locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);
       if constexpr (Config::pingPong) {
         if (feed.taken % 2 != consumer) {
           ring.skip(tile.kBlocks);
@@ -68,23 +74,31 @@ class Wgmma {
       }
 
       Sums sums;
+      if (p.seed && threadIdx.x == 0 && feed.taken == 0) ring.waitFull(), trace(p, 3);
+      __syncwarp();
       withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
         multiply<isBf16, aKMajor, bKMajor>(p, tile.kBlocks, consumer, ring, writer, sums);
       });
       writer.writeAllHeld();
+      if (threadIdx.x == 0) trace(p, 4);
 
       sums.firstRow = tile.row + firstRow + warp % 4 * 16;
       sums.firstCol = tile.col;
       bool stores = sums.firstRow < p.out.rows && tile.col < p.out.cols;
       if (stores && p.schedule.clusterK > 1)
         stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
+      awaitPreviousKernel();
+      if (threadIdx.x == 0) trace(p, 5);
       if (stores)
         applyEpilogue(p, tile.batch, sums);
       else
         sums.firstRow = p.out.rows;
       if (stores || Config::deferStores) writer.write(tile.batch, sums);
     }
+    writer.writeAllHeld();
+    if (threadIdx.x == 0) trace(p, 6);
     writer.close();
+    if (threadIdx.x == 0) trace(p, 7);
   }
 
   template <bool IsBf16, bool AKMajor, bool BKMajor>

@@ -6,19 +6,23 @@
 
 namespace warpgemm::ptx {
 
-WG_DEVICE void allowNextKernel() {
+WG_DEVICE void waitThenAllowNext() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 
-// Every kernel calls this before it reads or writes global memory: it may have started while the previous
-// one was still running. Prefetching into L2 earlier is safe, because later writes update L2.
-WG_DEVICE void awaitPreviousKernel() {
+// Drops what earlier kernels left in this SM's L1.
+WG_DEVICE void acquireGlobal() {
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("fence.acquire.gpu;" ::: "memory");
 #endif
-  allowNextKernel();
+}
+
+// A barrier for the block's first `Threads` threads.
+template <int Threads>
+WG_DEVICE void syncFirst() {
+  asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
 WG_DEVICE uint32_t clusterRank() {

@@ -21,4 +21,10 @@ WG_DEVICE void mma(float* d, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
 #undef WG_MMA
 }
 
+// Transposes an 8x8 matrix of 16-bit elements, of which each lane holds two.
+WG_DEVICE uint32_t transposePairs(uint32_t pair) {
+  asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+  return pair;
+}
+
 }  // namespace warpgemm::ptx

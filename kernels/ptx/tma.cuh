@@ -20,23 +20,21 @@ WG_DEVICE void prefetchBox(const TensorMap& map, int inner, int outer, BatchInde
       map, inner, outer, batch));
 }
 
+// A mask of several `blocks` delivers the box to the same address, and signals the same barrier, in each of them.
+template <bool Multicast>
 WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t destination,
-                       uint32_t barrier) {
-  asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      " [%6], [%0, {%1, %2, %3, %4, %5}], [%7];" ::WG_BOX(map, inner, outer, batch),
-      "r"(destination), "r"(barrier)
-      : "memory");
-}
-
-// Delivers the box to the same address, and signals the same barrier, in each block of the mask `blocks`.
-WG_DEVICE void multicastBox(const TensorMap& map, int inner, int outer, BatchIndex batch,
-                            uint32_t destination, uint32_t barrier, uint16_t blocks) {
-  asm volatile(
-      "cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-      " [%6], [%0, {%1, %2, %3, %4, %5}], [%7], %8;" ::WG_BOX(map, inner, outer, batch),
-      "r"(destination), "r"(barrier), "h"(blocks)
-      : "memory");
+                       uint32_t barrier, uint16_t blocks) {
+#define WG_LOAD(variant, mask)                                                                            \
+  asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" variant     \
+               " [%6], [%0, {%1, %2, %3, %4, %5}], [%7]" mask ";" ::WG_BOX(map, inner, outer, batch),    \
+               "r"(destination), "r"(barrier), "h"(blocks)                                                \
+               : "memory")
+  if constexpr (Multicast) {
+    WG_LOAD(".multicast::cluster", ", %8");
+  } else {
+    WG_LOAD("", "");
+  }
+#undef WG_LOAD
 }
 
 // Each call is one group for waitStoresRead().

@@ -1,6 +1,7 @@
 // A warp's staging buffer, which turns accumulators into whole rows: 16 rows of 128 bytes, in TMA's swizzle.
 #pragma once
 
+#include "ptx/mma.cuh"
 #include "ptx/shared.cuh"
 #include "realign.cuh"
 #include "store/strips.cuh"
@@ -33,6 +34,40 @@ struct StagingBuffer {
     }
   }
 
+  // For a column-major output, the buffer holds columns of 32 bytes instead.
+  WG_DEVICE uint32_t columnAddress(int col, int half) const { return base + col * 32 + (half ^ (col / 4 & 1)) * 16; }
+
+  template <int Width, class Pair>
+  WG_DEVICE void fillColumns(Pair pair) const {
+    const int lane = laneIndex();
+    WG_UNROLL
+    for (int block = 0; block < Width / 16; ++block) {
+      const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2), pair(4 * block + 3)};
+#if __CUDA_ARCH__ >= 900
+      ptx::storeMatricesTransposed(columnAddress(block * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2), pairs);
+#else
+      WG_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        ptx::storeShared(columnAddress(block * 16 + i / 2 * 8 + lane / 4, i % 2) + lane % 4 * 4, ptx::transposePairs(pairs[i]));
+      }
+#endif
+    }
+  }
+
+  // The columns are whole, aligned 16-byte words.
+  template <int Width>
+  WG_DEVICE void copyColumns(uint16_t* first, int64_t colStride, int rows, int cols) const {
+    const int half = laneIndex() % 2, col = laneIndex() / 2;
+    uint4 words[Width / 16];
+    WG_UNROLL
+    for (int i = 0; i < Width / 16; ++i) words[i] = ptx::loadShared128(columnAddress(col + i * 16, half));
+    uint16_t* target = first + col * colStride + half * 8;
+    WG_UNROLL
+    for (int i = 0; i < Width / 16; ++i, target += 16 * colStride) {
+      if (col + i * 16 < cols && half * 8 < rows) *reinterpret_cast<uint4*>(target) = words[i];
+    }
+  }
+
   template <int Width>
   WG_DEVICE void fillFloats(const float* values) const {
     const int lane = laneIndex();
@@ -40,6 +75,21 @@ struct StagingBuffer {
     for (int i = 0; i < Width / 4; ++i) {
       ptx::storeShared(address(lane / 4 + i % 2 * 8, i / 2 * 32 + lane % 4 * 8), values[2 * i],
                        values[2 * i + 1]);
+    }
+  }
+
+  // Copies 16-bit rows of whole, aligned 16-byte words.
+  template <int Width>
+  WG_DEVICE void copyWords(uint16_t* first, int64_t rowStride, int rows, int cols) const {
+    constexpr int kSlots = Width <= 16 ? 2 : Width <= 32 ? 4 : 8, kRowStep = 32 / kSlots;
+    const int slot = laneIndex() % kSlots, row = laneIndex() / kSlots;
+    uint4 words[16 / kRowStep];
+    WG_UNROLL
+    for (int i = 0; i < 16 / kRowStep; ++i) words[i] = ptx::loadShared128(address(row + i * kRowStep, slot * 16));
+    uint16_t* target = first + row * rowStride + slot * 8;
+    WG_UNROLL
+    for (int i = 0; i < 16 / kRowStep; ++i, target += kRowStep * rowStride) {
+      if (row + i * kRowStep < rows && slot * 8 < cols) *reinterpret_cast<uint4*>(target) = words[i];
     }
   }
 

@@ -8,8 +8,10 @@ namespace warpgemm {
 
 WG_DEVICE int laneIndex() { return threadIdx.x % 32; }
 
-// Through a shuffle, so that the compiler knows it to be the same across the warp.
-WG_DEVICE int warpIndex() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
+// Tells the compiler that a value is the same across the warp.
+WG_DEVICE uint32_t uniform(uint32_t value) { return __shfl_sync(~0u, value, 0); }
+
+WG_DEVICE int warpIndex() { return uniform(threadIdx.x / 32); }
 
 template <int Count, int Width, int Step>
 struct Strips {
@@ -36,11 +38,7 @@ struct Strips {
 // eight main loops, which are small, around one epilogue, which is not.
 template <class F>
 WG_DEVICE void withOperandFlags(const Params& p, F f) {
-  withFlag(p.a.dtype == DType::bf16, [&](auto isBf16) {
-    withFlag(!p.a.transposed, [&](auto aKMajor) {
-      withFlag(p.b.transposed, [&](auto bKMajor) { f(isBf16, aKMajor, bKMajor); });
-    });
-  });
+  withFlags(f, p.a.dtype == DType::bf16, !p.a.transposed, p.b.transposed);
 }
 
 }  // namespace warpgemm

@@ -22,9 +22,11 @@ class StripWriter {
     row_ = sums.firstRow;
     col_ = sums.firstCol;
     const bool halves = p_.out.dtype != DType::f32 && p_.out.colStride == 1;
-    if (!halves) writeFloats(sums);
+    const bool columns = p_.out.dtype != DType::f32 && p_.out.transposed && p_.out.alignment == 16 && p_.out.rows % 8 == 0;
+    if (!halves && !columns) writeFloats(sums);
     withFlag(p_.out.dtype == DType::bf16, [&](auto isBf16) {
       const auto pair = [&](int strip, int i) { return sums.template pair<isBf16>(strip, i); };
+      if (columns) writeColumns(pair);
       if constexpr (Deferred) {
         // Filled on every path, or the previous tile's would stay live throughout the epilogue.
         WG_UNROLL
@@ -78,8 +80,27 @@ class StripWriter {
           buffer_.fillHalves<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
         },
         [&](int64_t offset, int rows, int cols) {
-          buffer_.copyHalves(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.rowStride, rows, cols);
+          uint16_t* first = reinterpret_cast<uint16_t*>(p_.out.data) + offset;
+          constexpr bool kTmaTakesAligned = Tma && Halves::kWidth == 64;
+          if (!kTmaTakesAligned && p_.out.alignment == 16 && cols % 8 == 0) {
+            buffer_.copyWords<Halves::kWidth>(first, p_.out.rowStride, rows, cols);
+          } else {
+            buffer_.copyHalves(first, p_.out.rowStride, rows, cols);
+          }
         });
+  }
+
+  template <class Pair>
+  WG_DEVICE void writeColumns(Pair pair) {
+    WG_ROLLED
+    for (int piece = 0; piece < Halves::kTotal; ++piece) {
+      writePiece<Halves>(
+          piece,
+          [&](int strip, int col) { buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); }); },
+          [&](int64_t offset, int rows, int cols) {
+            buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.colStride, rows, cols);
+          });
+    }
   }
 
   WG_DEVICE void writeFloats(const Sums& sums) {

@@ -28,6 +28,10 @@ export interface MmaKernel extends Entry {
   realign: boolean;
 }
 
+export interface WarpKernel extends Entry {
+  family: 'warp';
+}
+
 export interface ScalarKernel extends Entry {
   family: 'simt' | 'direct';
   sumBytes: number;
@@ -37,10 +41,11 @@ export interface CpuKernel extends Entry {
   family: 'cpu';
 }
 
-export type Kernel = WgmmaKernel | MmaKernel | ScalarKernel | CpuKernel;
+type GpuKernel = WgmmaKernel | MmaKernel | WarpKernel | ScalarKernel;
+export type Kernel = GpuKernel | CpuKernel;
 export type Family = Kernel['family'];
 
-export const GPU_KERNELS = catalogue.products as readonly (WgmmaKernel | MmaKernel | ScalarKernel)[];
+export const GPU_KERNELS = catalogue.products as readonly GpuKernel[];
 export const FAMILIES: Record<Exclude<Family, 'cpu'>, { minArch: number }> = catalogue.families;
 
 /** Fastest first. The tile is the largest that a thread takes: its packed panels then fit L2. */
@@ -62,8 +67,17 @@ export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entr
   Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>
 > as Record<HelperName, Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>>;
 
-export function usesTensorCores(kernel: Kernel): kernel is WgmmaKernel | MmaKernel {
-  return kernel.family === 'wgmma' || kernel.family === 'mma';
+export function usesTensorCores(kernel: Kernel): kernel is WgmmaKernel | MmaKernel | WarpKernel {
+  return kernel.family === 'wgmma' || kernel.family === 'mma' || kernel.family === 'warp';
+}
+
+/** Tiles go to single threads in the direct family, and to single warps in the warp family. */
+export function tilesPerBlock({ family, threads }: Kernel): number {
+  return family === 'direct' ? threads : family === 'warp' ? threads / 32 : 1;
+}
+
+export function mmaWarps({ tileM, tileN, warpM, warpN }: MmaKernel): number {
+  return (tileM / warpM) * (tileN / warpN);
 }
 
 export function takesDType(kernel: Kernel, dtype: OperandDType): boolean {

@@ -1,7 +1,7 @@
 /** The ways in which a kernel can be set to work on a problem. */
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { takesDType, usesTensorCores, type Kernel } from './catalogue';
+import { takesDType, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Target } from './target';
 
 export interface Choice {
@@ -17,7 +17,7 @@ export interface Choice {
   slices: number;
   /** Blocks that share a multiprocessor. */
   resident: number;
-  tweaks?: { prefetch?: number; early?: number; band?: number; promotion?: number; stages?: number };
+  tweaks?: { prefetch?: number; chained?: boolean; band?: number; promotion?: number; stages?: number; trace?: number };
 }
 
 const MAX_CLUSTER = 8;
@@ -43,8 +43,8 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
   const choices: Choice[] = [];
   const kBlocks = ceilDiv(problem.k, kernel.tileK);
   const splitsInCluster =
-    usesTensorCores(kernel) && target.arch >= 90 && !(kernel.family === 'wgmma' && kernel.pingPong);
-  for (const swap of kernel.family === 'direct' ? [plain.swap] : [false, true]) {
+    kernel.family === 'wgmma' ? !kernel.pingPong : kernel.family === 'mma' && target.arch >= 90;
+  for (const swap of tilesPerBlock(kernel) > 1 ? [plain.swap] : [false, true]) {
     const tileRows = ceilDiv(swap ? problem.n : problem.m, kernel.tileM);
     const tileCols = ceilDiv(swap ? problem.m : problem.n, kernel.tileN);
     const tiles = tileRows * tileCols * problem.batches;
@@ -61,7 +61,7 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
       }
 
       // Split K as far as fills the device, and half as far.
-      const places = target.multiprocessors * resident * (kernel.family === 'direct' ? kernel.threads : 1);
+      const places = target.multiprocessors * resident * tilesPerBlock(kernel);
       const room = Math.min(Math.floor(places / Math.max(tiles, 1)), kBlocks >> 1);
       const inCluster = splitsInCluster ? Math.min(room, MAX_CLUSTER) : 1;
       for (const clusterK of new Set([inCluster, 4, 2, 3, 6])) {

@@ -3,13 +3,13 @@ import { BYTES, sumDType } from '../dtype';
 import { MAX_EXTENT } from '../layout';
 import { ceilDiv, product } from '../math';
 import type { Problem } from '../problem';
-import type { Kernel } from './catalogue';
+import { mmaWarps, tilesPerBlock, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { scratchPitch } from './scratch';
 import { MAX_BATCH_AXES, type SharedLayout } from './step';
 import type { Target } from './target';
 import { ownBatchShape, type View } from './view';
-import { inboxBytes, layOutWgmma, TMA_BATCH_AXES } from './wgmma';
+import { inboxBytes, layOutWgmma, STAGING_BUFFER_BYTES, TMA_BATCH_AXES } from './wgmma';
 
 export interface Footprint {
   tileM: number;
@@ -36,6 +36,7 @@ const RESERVED_BYTES = 1024;
 
 export function needsPacking(kernel: Kernel, view: View): boolean {
   if (kernel.family === 'mma' && kernel.realign) return view.alignment === 0;
+  if (kernel.family === 'warp') return view.alignment === 0;
   return (kernel.family === 'mma' || kernel.family === 'wgmma') && view.alignment < 16;
 }
 
@@ -78,7 +79,8 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     footprint.sharedBytes = layout.bytes;
   } else if (kernel.family === 'mma') {
     const barrierBytes = clusterK > 1 ? 128 : 0;
-    const stageBytes = (tileM + tileN) * kernel.tileK * 2;
+    const pad = kernel.realign ? 8 : 0;
+    const stageBytes = (tileM + tileN + 2 * pad) * (kernel.tileK + pad) * 2;
     const partialsOffset = kernel.stages * stageBytes + barrierBytes;
     footprint.shared = {
       stages: kernel.stages,
@@ -89,7 +91,9 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
       partialsOffset,
     };
     footprint.sharedBytes =
-      partialsOffset + inboxBytes(kernel.threads / 32, kernel.warpM * kernel.warpN, clusterK);
+      partialsOffset + inboxBytes(mmaWarps(kernel), kernel.warpM * kernel.warpN, clusterK);
+  } else if (kernel.family === 'warp') {
+    footprint.sharedBytes = tilesPerBlock(kernel) * STAGING_BUFFER_BYTES;
   } else if (kernel.family === 'simt') {
     footprint.sharedBytes = 2 * kernel.tileK * (tileM + 4 + tileN + 4) * kernel.sumBytes;
   }
@@ -99,7 +103,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES)),
   );
   footprint.places =
-    target.multiprocessors * Math.max(resident, 1) * (kernel.family === 'direct' ? kernel.threads : 1);
+    target.multiprocessors * Math.max(resident, 1) * tilesPerBlock(kernel);
   return footprint;
 }
 

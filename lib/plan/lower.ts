@@ -3,7 +3,7 @@ import { sumDType, type DType } from '../dtype';
 import { sameShape } from '../layout';
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { HELPERS } from './catalogue';
+import { HELPERS, mmaWarps, tilesPerBlock } from './catalogue';
 import type { Choice } from './choice';
 import { canRepack, copyStep, repackStep, type Copy } from './copy';
 import { needsPacking, type Footprint } from './footprint';
@@ -107,7 +107,7 @@ function productStep(
   const { tileM, tileN, kBlocks, units, places, shared, sharedBytes } = footprint;
   // The tiles in flight together read least when they form a square.
   const square = Math.sqrt((places * tileN) / tileM) / clusterM;
-  const band = tweaks?.band ?? (kernel.family === 'direct' ? 1 : square);
+  const band = tweaks?.band ?? (tilesPerBlock(kernel) > 1 ? 1 : square);
   const schedule = makeSchedule(m, n, batches, {
     tileM,
     tileN,
@@ -120,7 +120,7 @@ function productStep(
   });
   const step: Step = {
     kernel: kernel.name,
-    blocks: units,
+    blocks: ceilDiv(units, tilesPerBlock(kernel)),
     threads: kernel.threads,
     sharedBytes,
     schedule,
@@ -132,8 +132,10 @@ function productStep(
   };
   step.prefetchBlocks =
     tweaks?.prefetch ?? (units <= places || kernel.family === 'wgmma' ? shared?.stages : 0);
-  step.earlyLaunch = tweaks?.early;
-  if (kernel.family === 'direct') return { ...step, blocks: ceilDiv(units, kernel.threads) };
+  step.seed = tweaks?.trace;
+  // Starting early delays the next kernel, unless a spare warp or later blocks are there to let it in.
+  const spareWarp = kernel.family === 'wgmma' || (kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel));
+  step.earlyBlocks = tweaks?.chained ? 0 : kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
   if (kernel.family !== 'wgmma') return step;
   const blocks = clusterK > 1 ? units : Math.min(units, places - (places % (clusterM * clusterN)));
   return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, choice) };

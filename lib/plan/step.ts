@@ -63,7 +63,7 @@ export interface Step {
   activation?: Activation | 'none';
   shared?: SharedLayout;
   prefetchBlocks?: number;
-  earlyLaunch?: number;
+  earlyBlocks?: number;
   repack?: RepackJob[];
   seed?: number;
 }

@@ -31,7 +31,7 @@ const DATA_CENTRE_ARCHS = [80, 90, 100];
 export function flopsPerCycle({ arch }: GpuTarget, family: Family, dtype: OperandDType): number {
   const dataCentre = DATA_CENTRE_ARCHS.includes(arch);
   if (family === 'wgmma') return 4096;
-  if (family === 'mma') return !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
+  if (family === 'mma' || family === 'warp') return !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
   const lanes = arch <= 80 ? 64 : 128;
   return dtype !== 'f64' ? 2 * lanes : dataCentre ? lanes : 4;
 }

@@ -8,11 +8,11 @@ import type { SharedLayout, Step } from './step';
 import { asStored, ownBatchShape, type View } from './view';
 
 export const TMA_BATCH_AXES = 3;
-const MAX_STAGES = 24;
+const MAX_STAGES = 16;
 const CONTROL_BYTES = 1024;
 const ROW_BYTES = 128;
 const STRIP_ROWS = 16;
-const STAGING_BYTES_PER_WARP = 2 * STRIP_ROWS * ROW_BYTES;
+export const STAGING_BUFFER_BYTES = STRIP_ROWS * ROW_BYTES;
 
 interface Boxes {
   boxRows: number;
@@ -64,7 +64,7 @@ export function layOutWgmma(
   const bOffset = roundUp(a.bytes, 1024);
   const stageBytes = bOffset + roundUp(b.bytes, 1024);
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
-  const stagingBytes = warps * STAGING_BYTES_PER_WARP;
+  const stagingBytes = warps * 2 * STAGING_BUFFER_BYTES;
   const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
   const tailBytes = Math.max(stagingBytes + inbox, Math.max(a.reach, bOffset + b.reach) - stageBytes);
 
@@ -102,7 +102,7 @@ export function withTensorMaps(
     const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
     return {
       ...view,
-      tma: { extents, strideBytes, boxRows, boxes, promotion: choice.tweaks?.promotion ?? 2 },
+      tma: { extents, strideBytes, boxRows, boxes, promotion: choice.tweaks?.promotion ?? (strideBytes[0] % 256 === 0 ? 3 : 2) },
     };
   };
   const { out } = views;

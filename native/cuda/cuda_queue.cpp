@@ -1,6 +1,7 @@
 // A GPU queue: one stream for kernels, and one each way for transfers, which therefore never wait for
 // kernels.
 #include "cuda/gpu.h"
+#include "cuda/launcher.h"
 #include "devices.h"
 
 namespace warpgemm {
@@ -15,24 +16,6 @@ struct CudaFence : Fence {
 
   void wait() override { check(cudaEventSynchronize(event.get()), "running queued work"); }
 };
-
-void launchOn(cudaStream_t stream, const Launch& launch) {
-  cudaLaunchAttribute attributes[2];
-  cudaLaunchConfig_t config{
-      dim3(launch.blocks), dim3(launch.threads), launch.sharedBytes, stream, attributes, 0};
-  if (launch.overlaps) {
-    cudaLaunchAttribute& attribute = attributes[config.numAttrs++];
-    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    attribute.val.programmaticStreamSerializationAllowed = 1;
-  }
-  if (launch.cluster > 1) {
-    cudaLaunchAttribute& attribute = attributes[config.numAttrs++];
-    attribute.id = cudaLaunchAttributeClusterDimension;
-    attribute.val.clusterDim = {launch.cluster, 1, 1};
-  }
-  void* argument = const_cast<Params*>(&launch.params);
-  check(cudaLaunchKernelExC(&config, launch.kernel, &argument), "launching a kernel");
-}
 
 class CudaQueue : public Queue {
  public:
@@ -80,18 +63,20 @@ class CudaQueue : public Queue {
 
   void submit(const Launch& launch, const std::vector<BufferRef>&) override {
     gpu_.select();
-    launchOn(stream(), launch);
+    launcher_.launch(stream(), launch);
   }
 
   void compile(Sequence& sequence) override {
     gpu_.select();
     sequence.compiled = recordGraph([&](cudaStream_t recorder) {
-      for (const Launch& launch : sequence.launches) launchOn(recorder, launch);
+      Launcher launcher;
+      for (const Launch& launch : sequence.launches) launcher.launch(recorder, launch);
     });
   }
 
   void replay(const std::shared_ptr<Sequence>& sequence) override {
     gpu_.select();
+    launcher_ = {};
     check(cudaGraphLaunch(static_cast<cudaGraphExec_t>(sequence->compiled.get()), stream()),
           "replaying a graph");
   }
@@ -120,6 +105,7 @@ class CudaQueue : public Queue {
   Gpu& gpu_;
   const Stream kernels_ = makeStream(), uploads_ = makeStream(), downloads_ = makeStream();
   uint32_t* counter_;
+  Launcher launcher_;
 };
 
 }  // namespace
