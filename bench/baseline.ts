@@ -3,14 +3,9 @@ import { Matrix } from '../lib';
 import type { Device } from '../lib/device';
 import { BYTES, type OperandDType } from '../lib/dtype';
 import { loadAddon, native } from '../lib/native';
+import type { Replayable } from '../lib/stopwatch';
 import type { Case } from './case';
 import type { OperandSet } from './operands';
-
-/** A recorded run of calls. */
-export interface Replayable {
-  replay(): void;
-  dispose(): void;
-}
 
 interface LtProblem {
   dtype: OperandDType;

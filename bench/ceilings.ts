@@ -23,7 +23,7 @@ export async function measureCeilings(rig: Rig, dtype: OperandDType): Promise<Ce
 
   using data = random([READ_BYTES / 4], { device: rig.device.id });
   const reads = rig.baselines.reads([data, data, data, data]);
-  const [{ seconds }] = await rig.time([reads], 4, 5);
+  const [{ seconds }] = await rig.stopwatch.time([reads], 4, 5);
   reads.dispose();
   return { flopsPerSecond, bytesPerSecond: READ_BYTES / seconds };
 }

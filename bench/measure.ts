@@ -2,10 +2,10 @@
 import { capture, explain, gemm, scope, type Explanation, type Graph } from '../lib';
 import { hasCode } from '../lib/errors';
 import { leastBy } from '../lib/math';
-import type { Replayable } from './baseline';
+import type { Replayable, Timing } from '../lib/stopwatch';
 import type { Case } from './case';
 import type { OperandSet } from './operands';
-import type { Rig, Timing } from './rig';
+import type { Rig } from './rig';
 import { Sample } from './verify';
 
 export interface Measurement extends Case {
@@ -51,7 +51,7 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
     const present = Object.entries(runs).filter(
       (entry): entry is [string, Replayable] => entry[1] !== undefined,
     );
-    const timings = await rig.time(
+    const timings = await rig.stopwatch.time(
       present.map(([, run]) => run),
       sets.length,
       ROUNDS,
@@ -83,7 +83,7 @@ export async function bestCublas(
     }
   });
   if (algorithms.length === 0) return undefined;
-  const timings = await rig.time(
+  const timings = await rig.stopwatch.time(
     algorithms.map(({ trial }) => trial),
     trialSets.length,
     3,

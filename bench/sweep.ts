@@ -1,62 +1,31 @@
-/** Times the planner's candidates for a case: the data to which the dispatch table and the cost model are fitted. */
-import { capture, type Graph } from '../lib';
+/** Times the planner's candidates for a case: the data to which the cost model is fitted. */
 import { checkCall } from '../lib/call';
-import { runCall } from '../lib/gemm';
+import { Matrix } from '../lib/matrix';
 import { choiceName } from '../lib/plan/choice';
-import { planCandidate, type Candidate } from '../lib/plan/plan';
-import { Program } from '../lib/program';
+import { candidatesFor } from '../lib/plan/plan';
+import { shortlist, timeCandidates } from '../lib/tune/trial';
 import type { Case } from './case';
-import { bestCublas, withOperands } from './measure';
-import type { OperandSet } from './operands';
+import { withOperands } from './measure';
+import { problemOf } from './problem';
 import type { Rig } from './rig';
-import { Sample } from './verify';
 
 export interface Sweep extends Case {
-  cublasSeconds?: number;
-  /** By `choiceName`; null where the result was wrong. */
-  seconds: Record<string, number | null>;
+  /** By `choiceName`. */
+  seconds: Record<string, number>;
 }
 
-const RUN_SECONDS = 0.15e-3;
+const ROUNDS = 3;
 
-function record(rig: Rig, candidate: Candidate, sets: readonly OperandSet[]): Graph {
-  const program = new Program(rig.device, planCandidate(candidate, rig.device.target, 'sweep'));
-  const graph = capture(() => {
-    for (const { a, b, out } of sets) {
-      const call = checkCall(a, b, { out });
-      if (call.out) runCall(program, call, call.out);
-    }
-  });
-  program.release();
-  return graph;
-}
-
-export function sweep(
-  rig: Rig,
-  benchmark: Case,
-  candidates: readonly Candidate[],
-  runSeconds = RUN_SECONDS,
-  rounds = 3,
-): Promise<Sweep> {
-  return withOperands(rig, benchmark, runSeconds, async (sets) => {
-    const sample = new Sample(sets[0]);
-    const graphs = candidates.map((candidate) => record(rig, candidate, sets));
-    const right = graphs.map((graph) => sample.confirms(() => graph.replay()));
-    const cublas = await bestCublas(rig, benchmark, sets, sample);
-    const runs = cublas ? [...graphs, cublas] : graphs;
-    const timings = await rig.time(runs, sets.length, rounds);
-    for (const run of runs) run.dispose();
-    const seconds = candidates.map(
-      ({ choice }, index) =>
-        [
-          choiceName(choice) + (choice.tweaks ? JSON.stringify(choice.tweaks) : ''),
-          right[index] ? timings[index].seconds : null,
-        ] as const,
-    );
-    return {
-      ...benchmark,
-      cublasSeconds: timings.at(graphs.length)?.seconds,
-      seconds: Object.fromEntries(seconds),
-    };
+/** A quarter of the `count` candidates are those of a card without wgmma or clusters. */
+export function sweep(rig: Rig, benchmark: Case, count: number): Promise<Sweep> {
+  const { target } = rig.device;
+  const all = candidatesFor(problemOf(benchmark), target, target.kernels);
+  const portable = all.filter(({ choice }) => choice.kernel.family !== 'wgmma' && choice.clusterK === 1);
+  const chosen = [...new Set([...shortlist(portable, count / 4), ...shortlist(all, count)])].slice(0, count);
+  const least = Math.min(...chosen.map(({ seconds }) => seconds));
+  const candidates = chosen.filter(({ seconds }) => seconds < 3 * least);
+  return withOperands(rig, benchmark, 0, async ([{ a, b, out }]) => {
+    const seconds = await timeCandidates(rig.stopwatch, checkCall(a, b, {}), Matrix.tensorOf('sweep', out), candidates, ROUNDS);
+    return { ...benchmark, seconds: Object.fromEntries(candidates.map(({ choice }, index) => [choiceName(choice), seconds[index]])) };
   });
 }

@@ -1,7 +1,7 @@
 /** The report as text. */
 import Table from 'cli-table3';
+import type { Timing } from '../lib/stopwatch';
 import { shapeLabel } from './case';
-import type { Timing } from './rig';
 import type { Report } from './run';
 import type { Result } from './summary';
 

@@ -16,7 +16,7 @@ WG_DEVICE bool isPersistent(const Params& p) { return ptx::clusterCount() < p.sc
 // The first kilobyte of shared memory.
 struct Control {
   static constexpr uint32_t kBytes = 1024, kEmptyOffset = 192;
-  // A producer is little more than `stages` tiles ahead of any consumer, so with at most 24 stages a slot of the
+  // A producer is little more than `stages` tiles ahead of any consumer, so with at most 16 stages a slot of the
   // mailbox is read long before it is written again and needs no barrier for that.
   static constexpr uint32_t kSlots = 32;
 

@@ -12,7 +12,6 @@ constexpr int kThreads = 256, kInFlight = 4;
 __device__ unsigned sink;
 
 __global__ void __launch_bounds__(kThreads) readWords(const uint4* words, size_t count) {
-  awaitPreviousKernel();
   const size_t first = size_t{blockIdx.x} * kThreads * kInFlight + threadIdx.x;
   unsigned digest = 0;
   WG_UNROLL
@@ -20,6 +19,7 @@ __global__ void __launch_bounds__(kThreads) readWords(const uint4* words, size_t
     const uint4 word = words[lesser(first + i * kThreads, count - 1)];
     digest ^= word.x ^ word.y ^ word.z ^ word.w;
   }
+  awaitPreviousKernel();  // after the loads, as in a product that does not depend on the one before
   if (digest == 0x9e3779b9) sink = digest;  // keeps the loads
 }
 

@@ -14,13 +14,6 @@ constexpr uint32_t kTmaBlockBytes = 64 * 128;  // 64 rows of a K-major tile, or 
 // One thread needs longer to issue a stage than a small tile takes to use it, so two warps take stages in turn.
 constexpr int kProducers = 2;
 
-WG_DEVICE void trace(const Params& p, int point) {
-  if (!p.seed) return;
-  uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  reinterpret_cast<uint32_t*>(p.seed)[blockIdx.x * 8 + point] = uint32_t(now);
-}
-
 // This block's share of one operand's tile. Blocks that need the same tile each load some of its rows.
 struct TmaShare {
   const TensorMap& map;
@@ -72,15 +65,12 @@ WG_DEVICE void produceTiles(const Params& p, StageRing ring, int producer, int t
     const int end = tile.kBlock + tile.kBlocks;
     int block = tile.kBlock + skipped;
     const bool early = feed.taken == 0 && startsEarly(p);
-    if (early && producer == 0) trace(p, 1), trace(p, 2);
     if (feed.taken == 0 && !early) {
       // One block in each row and column of tiles fetches for all.
       const int prefetchEnd = lesser<int>(end, tile.kBlock + p.prefetchBlocks);
       if (tile.row < tileM * s.clusterM) b.prefetch(p.b.transposed, block, prefetchEnd);
       if (tile.col < tileN * s.clusterN) a.prefetch(!p.a.transposed, block, prefetchEnd);
-      if (producer == 0) trace(p, 1);
       awaitPreviousKernel();
-      if (producer == 0) trace(p, 2);
     }
 
     uint32_t claimed = leads && !early ? feed.claim() : 0;  // its latency passes behind the loads

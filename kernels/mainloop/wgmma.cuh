@@ -29,7 +29,6 @@ class Wgmma {
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
-    if (threadIdx.x == 0) trace(p, 0);
     if (warp == kConsumers * 4 && ptx::electOne()) {
       ptx::prefetchMap(p.aMap);
       ptx::prefetchMap(p.bMap);
@@ -74,13 +73,10 @@ class Wgmma {
       }
 
       Sums sums;
-      if (p.seed && threadIdx.x == 0 && feed.taken == 0) ring.waitFull(), trace(p, 3);
-      __syncwarp();
       withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
         multiply<isBf16, aKMajor, bKMajor>(p, tile.kBlocks, consumer, ring, writer, sums);
       });
       writer.writeAllHeld();
-      if (threadIdx.x == 0) trace(p, 4);
 
       sums.firstRow = tile.row + firstRow + warp % 4 * 16;
       sums.firstCol = tile.col;
@@ -88,7 +84,6 @@ class Wgmma {
       if (stores && p.schedule.clusterK > 1)
         stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
       awaitPreviousKernel();
-      if (threadIdx.x == 0) trace(p, 5);
       if (stores)
         applyEpilogue(p, tile.batch, sums);
       else
@@ -96,9 +91,7 @@ class Wgmma {
       if (stores || Config::deferStores) writer.write(tile.batch, sums);
     }
     writer.writeAllHeld();
-    if (threadIdx.x == 0) trace(p, 6);
     writer.close();
-    if (threadIdx.x == 0) trace(p, 7);
   }
 
   template <bool IsBf16, bool AKMajor, bool BKMajor>

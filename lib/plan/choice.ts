@@ -17,7 +17,6 @@ export interface Choice {
   slices: number;
   /** Blocks that share a multiprocessor. */
   resident: number;
-  tweaks?: { prefetch?: number; chained?: boolean; band?: number; promotion?: number; stages?: number; trace?: number };
 }
 
 const MAX_CLUSTER = 8;
@@ -54,11 +53,14 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
       resident++
     ) {
       const base = { ...plain, swap, resident };
-      choices.push(base);
+      const shared = [base];
       if (kernel.family === 'wgmma') {
-        if (tileRows > 1) choices.push({ ...base, clusterM: 2 });
-        if (tileCols > 1) choices.push({ ...base, clusterN: 2 });
+        if (tileRows > 1) shared.push({ ...base, clusterM: 2 });
+        if (tileCols > 1) shared.push({ ...base, clusterN: 2 });
+        if (tileRows > 1 && tileCols > 1) shared.push({ ...base, clusterM: 2, clusterN: 2 });
+        if (tileRows > 2) shared.push({ ...base, clusterM: 4 });
       }
+      choices.push(...shared);
 
       // Split K as far as fills the device, and half as far.
       const places = target.multiprocessors * resident * tilesPerBlock(kernel);
@@ -69,7 +71,8 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
           choices.push({ ...base, clusterK });
       }
       for (const slices of [room, room >> 1]) {
-        if (slices > (splitsInCluster ? 3 : 1)) choices.push({ ...base, slices });
+        if (slices < 2) continue;
+        choices.push(...shared.map((choice) => ({ ...choice, slices })));
       }
       if (splitsInCluster && room >= 16)
         choices.push({ ...base, clusterK: 4, slices: Math.floor(room / 4.4) });

@@ -1,43 +1,33 @@
 /** The cost model: seconds that a choice should take. */
-import { BYTES } from '../dtype';
-import { ceilDiv } from '../math';
-import type { Problem } from '../problem';
-import type { Choice } from './choice';
-import type { Footprint } from './footprint';
-import { flopsPerCycle, type GpuTarget } from './target';
-import { viewBytes } from './view';
+import type { Workload } from './workload';
 
-export function estimateSeconds(
-  problem: Problem,
-  choice: Choice,
-  footprint: Footprint,
-  target: GpuTarget,
-): number {
-  const { kernel, clusterM, clusterN, clusterK, slices } = choice;
-  const { tileM, tileN, kBlocks, units, packedBytes, partialBytes } = footprint;
-  const clock = target.clockHertz * 0.85;
-  const size = BYTES[problem.dtype];
-  const perSm =
-    kernel.family === 'direct'
-      ? ceilDiv(units, target.multiprocessors * 128) * 128
-      : ceilDiv(units, target.multiprocessors * (clusterK > 2 ? 0.9 : 1));
-  const blocks = ceilDiv(kBlocks, clusterK * slices);
-  const [rows, cols] = [Math.min(tileM, problem.m), Math.min(tileN, problem.n)];
-  const math = (2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, problem.dtype);
-  const loads =
-    ((rows / clusterN + cols / clusterM) * kernel.tileK * size) /
-    (kernel.family === 'mma' && kernel.realign ? 20 : 40);
-  const feed = kernel.family === 'wgmma' ? 0 : kernel.family === 'direct' ? 3 * math : 0.5 * loads;
-  const store = rows * cols * (problem.out.transposed ? 0.4 : problem.out.alignment < 16 ? 0.08 : 0.03);
-  const busy = (perSm * (blocks * (Math.max(math, loads) + 0.1 * loads + feed) + store)) / clock;
-  const latency =
-    (blocks * (kernel.family === 'wgmma' ? 130 : 500) * ceilDiv(units, footprint.places)) / clock;
-  const bytes = [problem.a, problem.b, problem.out].reduce(
-    (sum, view) => sum + viewBytes(view, problem.batchShape),
-    0,
+const ENGINES = {
+  wgmma: { math: 1.1, load: 1 / 55, latency: 1400, step: 60, tile: 100 },
+  mma: { math: 1.2, load: 1 / 45, latency: 1500, step: 200, tile: 1500 },
+  realign: { math: 2, load: 1 / 25, latency: 1500, step: 400, tile: 1500 },
+  warp: { math: 2, load: 1 / 20, latency: 1200, step: 100, tile: 1500 },
+  simt: { math: 1.5, load: 1 / 20, latency: 900, step: 200, tile: 1500 },
+  direct: { math: 4, load: 1 / 40, latency: 700, step: 100, tile: 1500 },
+};
+const STORES = { words: 1 / 32, halves: 1 / 16, columns: 1 / 20, scattered: 1 / 8 };
+const norm = (...values: number[]): number => values.reduce((sum, x) => sum + x ** 4, 0) ** 0.25;
+
+export function estimateSeconds(w: Workload): number {
+  const e = ENGINES[w.engine];
+  const usable = w.multiprocessors * (w.cluster > 2 ? 0.97 : 1);
+  const perSm = 0.8 * Math.ceil(w.units / usable) + 0.2 * Math.max(w.units / usable, 0.7);
+  const store = w.storeBytes * STORES[w.storePath];
+  const unit = w.blocks * norm(w.mathCycles * e.math, w.loadBytes * e.load);
+  const busy = perSm * (norm(unit, store) + (w.hidesStores ? 0.1 : 0.7) * store);
+  const latency = Math.ceil(w.units / w.places) * (w.blocks * (e.latency / w.stages + e.step) + e.tile);
+  const l2 = (w.units * w.blocks * w.l2Bytes) / (w.multiprocessors * 28);
+  const cycles = norm(busy, latency, l2, (w.deviceBytes / w.bytesPerSecond) * w.hertz * 1.08);
+  const pass = (moved: number): number => (moved > 0 ? 1.7e-6 + (1.7 * moved) / w.bytesPerSecond : 0);
+  return (
+    (w.sharesSm ? 1.3e-6 : 2e-6) +
+    (cycles + 0.5 * store) / w.hertz +
+    (w.clusterK > 1 ? 0.4e-6 : 0) +
+    pass(w.packedBytes) +
+    pass(w.partialBytes)
   );
-  const main =
-    Math.hypot(Math.max(busy, latency), bytes / target.bytesPerSecond) + (clusterK > 1 ? 0.5e-6 : 0);
-  const pass = (moved: number): number => (moved > 0 ? 2e-6 + (2 * moved) / target.bytesPerSecond : 0);
-  return 2e-6 + main + pass(packedBytes) + pass(partialBytes);
 }

@@ -103,11 +103,11 @@ function productStep(
   choice: Choice,
   footprint: Footprint,
 ): Step {
-  const { kernel, clusterM, clusterN, clusterK, slices, tweaks } = choice;
+  const { kernel, clusterM, clusterN, clusterK, slices } = choice;
   const { tileM, tileN, kBlocks, units, places, shared, sharedBytes } = footprint;
   // The tiles in flight together read least when they form a square.
   const square = Math.sqrt((places * tileN) / tileM) / clusterM;
-  const band = tweaks?.band ?? (tilesPerBlock(kernel) > 1 ? 1 : square);
+  const band = tilesPerBlock(kernel) > 1 ? 1 : square;
   const schedule = makeSchedule(m, n, batches, {
     tileM,
     tileN,
@@ -130,12 +130,10 @@ function productStep(
     shared,
     ...epilogue,
   };
-  step.prefetchBlocks =
-    tweaks?.prefetch ?? (units <= places || kernel.family === 'wgmma' ? shared?.stages : 0);
-  step.seed = tweaks?.trace;
+  step.prefetchBlocks = units <= places || kernel.family === 'wgmma' ? shared?.stages : 0;
   // Starting early delays the next kernel, unless a spare warp or later blocks are there to let it in.
   const spareWarp = kernel.family === 'wgmma' || (kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel));
-  step.earlyBlocks = tweaks?.chained ? 0 : kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
+  step.earlyBlocks = kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
   if (kernel.family !== 'wgmma') return step;
   const blocks = clusterK > 1 ? units : Math.min(units, places - (places % (clusterM * clusterN)));
   return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, choice) };

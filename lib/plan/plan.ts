@@ -11,6 +11,7 @@ import type { Steps } from './step';
 import { matchingRules } from './table';
 import type { Target } from './target';
 import { viewBytes } from './view';
+import { workloadOf } from './workload';
 
 export interface Candidate {
   choice: Choice;
@@ -41,7 +42,7 @@ export function candidatesFor(problem: Problem, target: Target, kernels: readonl
     const oriented = choice.swap ? swapped : problem;
     const footprint = footprintOf(oriented, choice, target);
     if (!footprint || footprint.packedBytes + footprint.partialBytes > scratchLimit) continue;
-    const seconds = target.kind === 'gpu' ? estimateSeconds(oriented, choice, footprint, target) : 0;
+    const seconds = target.kind === 'gpu' ? estimateSeconds(workloadOf(oriented, choice, footprint, target)) : 0;
     candidates.push({ choice, problem: oriented, footprint, seconds });
   }
   return candidates;

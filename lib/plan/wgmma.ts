@@ -68,7 +68,7 @@ export function layOutWgmma(
   const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
   const tailBytes = Math.max(stagingBytes + inbox, Math.max(a.reach, bOffset + b.reach) - stageBytes);
 
-  const wanted = clamp(loads, 2, choice.tweaks?.stages ?? MAX_STAGES);
+  const wanted = clamp(loads, 2, MAX_STAGES);
   const stages = Math.min(wanted, Math.floor((budget - CONTROL_BYTES - tailBytes) / stageBytes));
   if (stages < Math.min(wanted, 3)) return undefined;
   const stagingOffset = CONTROL_BYTES + stages * stageBytes;
@@ -102,7 +102,7 @@ export function withTensorMaps(
     const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
     return {
       ...view,
-      tma: { extents, strideBytes, boxRows, boxes, promotion: choice.tweaks?.promotion ?? (strideBytes[0] % 256 === 0 ? 3 : 2) },
+      tma: { extents, strideBytes, boxRows, boxes, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
     };
   };
   const { out } = views;

@@ -1,0 +1,53 @@
+/** The shapes to which the cost model is fitted. They are drawn at random, so the suites stay a fair test. */
+import { roundUp } from '../lib/math';
+import { bytesOf, flopsOf, LAYOUTS, type Case } from './case';
+import { uniform } from './suites';
+
+/** Larger products only repeat what these show. */
+const MAX_FLOPS = 4e11;
+const MAX_BYTES = 6e8;
+
+export function sweepCases(seed: number, count: number): Case[] {
+  const next = uniform(seed);
+  const pick = <T>(items: readonly T[]): T => items[Math.floor(next() * items.length)];
+  const between = (low: number, high: number, step = 1): number =>
+    roundUp(Math.round(low * (high / low) ** next()), step);
+  const shape = (m: number, n: number, k: number, more?: Partial<Case>): Case => ({
+    m,
+    n,
+    k,
+    batches: 1,
+    layout: pick(LAYOUTS),
+    dtype: 'bf16',
+    ...more,
+  });
+
+  const any = (step = 1): Case =>
+    shape(between(16, 16384, step), between(16, 16384, step), between(16, 16384, step));
+  const layer = (m: number): Case =>
+    shape(m, between(256, 65536, pick([64, 256, 1024])), between(512, 16384, 256), { layout: pick(['nt', 'nt', 'nn']) });
+  const batch = (largest: number): Case => {
+    const step = pick([1, largest > 64 ? 64 : 4]);
+    const one = shape(between(2, largest, step), between(2, largest, step), between(2, largest, step));
+    return { ...one, batches: Math.ceil(between(2e6, 2e8) / bytesOf(one)) };
+  };
+  const kinds: [weight: number, draw: () => Case][] = [
+    [8, any],
+    [3, () => any(8)],
+    [4, () => layer(between(1, 64))],
+    [5, () => layer(between(64, 1024, pick([4, 64])))],
+    [2, () => layer(between(1024, 32768, pick([4, 512])))],
+    [1, () => shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8])))],
+    [2, () => batch(1024)],
+    [1, () => batch(64)],
+    [2, () => ({ ...pick([any, () => layer(between(1, 512)), () => batch(64)])(), dtype: pick(['f32', 'f32', 'f64']) })],
+  ];
+  const draws = kinds.flatMap(([weight, draw]) => Array<() => Case>(weight).fill(draw));
+
+  const cases: Case[] = [];
+  while (cases.length < count) {
+    const each = draws[cases.length % draws.length]();
+    if (flopsOf(each) * (each.dtype === 'bf16' ? 1 : 30) <= MAX_FLOPS && bytesOf(each) <= MAX_BYTES) cases.push(each);
+  }
+  return cases;
+}
