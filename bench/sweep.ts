@@ -16,12 +16,12 @@ export interface Sweep extends Case {
 
 const ROUNDS = 3;
 
-/** A quarter of the `count` candidates are those of a card without wgmma or clusters. */
+/** An eighth of the `count` candidates are those of a card without wgmma or clusters. */
 export function sweep(rig: Rig, benchmark: Case, count: number): Promise<Sweep> {
   const { target } = rig.device;
   const all = candidatesFor(problemOf(benchmark), target, target.kernels);
   const portable = all.filter(({ choice }) => choice.kernel.family !== 'wgmma' && choice.clusterK === 1);
-  const chosen = [...new Set([...shortlist(portable, count / 4), ...shortlist(all, count)])].slice(0, count);
+  const chosen = [...new Set([...shortlist(portable, count / 8), ...shortlist(all, count)])].slice(0, count);
   const least = Math.min(...chosen.map(({ seconds }) => seconds));
   const candidates = chosen.filter(({ seconds }) => seconds < 3 * least);
   return withOperands(rig, benchmark, 0, async ([{ a, b, out }]) => {

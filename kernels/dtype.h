@@ -162,9 +162,4 @@ WG_INLINE void withFlags(F f, bool flag, Rest... rest) {
   flag ? bind(std::true_type{}) : bind(std::false_type{});
 }
 
-template <class F>
-WG_INLINE void withFlag(bool flag, F f) {
-  withFlags(f, flag);
-}
-
 }  // namespace warpgemm

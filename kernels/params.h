@@ -102,7 +102,7 @@ struct Schedule {
   uint32_t sliceBlocks;  // K blocks in each of the slices * clusterK parts
   uint32_t longSlices;   // the first parts take one block more
   uint8_t clusterM, clusterN, clusterK;
-  int32_t tileM, tileN;  // for the CPU, where they are not compile-time constants
+  int32_t tileM, tileN;  // for code that does not know them at compile time
   uint32_t* counter;     // hands tiles to persistent kernels; zero between launches
 };
 
@@ -110,6 +110,7 @@ struct Schedule {
 struct TmaBoxes {
   uint32_t rows;   // in one box
   uint32_t count;  // issued by one block for one stage
+  int32_t lastStart;  // on the free axis, beyond which no tile (K-major) or box (MN-major) is loaded
 };
 
 // Shared memory as the planner laid it out. Offsets are in bytes.

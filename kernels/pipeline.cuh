@@ -1,12 +1,18 @@
 // What passes between the producer and the consumers of a Hopper block: stages of operands, and tile numbers.
 #pragma once
 
+#include "overlap.cuh"
 #include "ptx/grid.cuh"
 #include "ptx/mbarrier.cuh"
 #include "ptx/shared.cuh"
+#include "scheduler.h"
 #include "store/strips.cuh"
 
 namespace warpgemm {
+
+constexpr int kStageDepth = 64;              // elements of K in a stage: one swizzled row
+constexpr uint32_t kSquareBytes = 64 * 128;  // 64 rows of a K-major tile, or 64 columns of an MN-major one
+constexpr int kProducers = 2;                // warps
 
 // Blocks that receive each other's multicasts.
 WG_DEVICE uint32_t sharingBlocks(const Params& p) { return p.schedule.clusterM * p.schedule.clusterN; }
@@ -28,12 +34,12 @@ struct Control {
   static WG_DEVICE uint32_t mail(uint32_t slot) { return ptx::sharedBase() + 896 + slot * 4; }
 
   // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work and
-  // skip what the launch will not use. `team` warps of each block read a stage before it is refilled.
-  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t team) {
+  // skip what the launch will not use. `writers` threads fill a stage, and `team` warps of each block read it.
+  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers, uint32_t team) {
     if (!ptx::electOne()) return;
     WG_ROLLED
     for (uint32_t stage = warp; stage < p.shared.stages; stage += warps) {
-      ptx::initBarrier(full(stage), 1);
+      ptx::initBarrier(full(stage), writers);
       ptx::initBarrier(empty(stage), team * sharingBlocks(p));
     }
     WG_ROLLED
@@ -123,5 +129,30 @@ struct TileFeed {
     index = ptx::loadShared32(Control::mail(slot));
   }
 };
+
+// Has `producer` load every tile of this block. It calls back, with a way to prefetch, before a tile's first
+// load. One thread of the block is the `first`.
+template <class Producer>
+WG_DEVICE void produceTiles(const Params& p, Producer producer, bool first, int tileM, int tileN) {
+  const bool leads = first && isPersistent(p) && ptx::clusterRank() == 0;
+  for (TileFeed feed{p}; !feed.done(); feed.advance()) {
+    const bool early = feed.taken == 0 && startsEarly(p);
+    uint32_t claimed = 0;
+    const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
+    producer.load(locateTile(p.schedule, feed.index, tileM, tileN, place), [&](auto prefetch) {
+      if (feed.taken == 0 && !early) {
+        prefetch();
+        awaitPreviousKernel();
+      }
+      if (leads && !early) claimed = feed.claim();  // its latency passes behind the loads
+    });
+    if (leads && early) {
+      awaitPreviousKernel();  // which may be using the counter
+      claimed = feed.claim();
+    }
+    if (leads) feed.post(claimed);
+  }
+  producer.close();
+}
 
 }  // namespace warpgemm

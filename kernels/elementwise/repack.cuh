@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dtype.h"
-#include "ptx/cp_async.cuh"
+#include "ptx/global.cuh"
 #include "overlap.cuh"
 #include "realign.cuh"
 #include "scheduler.h"
@@ -48,7 +48,7 @@ struct Repack {
     for (int i = 0; i < kWords; ++i) {
       uint4 word = loads[i].value(UnalignedLoad::shiftOf(source[i]), sourceBytes[i]);
       if (targetBytes[i] == 16) {
-        *reinterpret_cast<uint4*>(target[i]) = word;
+        ptx::storeWord(target[i], word);
         continue;
       }
       WG_ROLLED

@@ -46,10 +46,9 @@ class Mma {
       const auto run = [&](auto aShifted, auto bShifted) WG_INLINED {
         using A = MmaOperand<MmaTileShape<Config::tileM, Config::tileK, aKMajor, true>, aShifted, kThreads>;
         using B = MmaOperand<MmaTileShape<Config::tileN, Config::tileK, bKMajor, false>, bShifted, kThreads>;
-        const int k = tile.kBlock * Config::tileK, kEnd = lesser(k + tile.kBlocks * Config::tileK, p.a.cols);
-        A a(MmaSource(p, operandA(p), aKMajor, tile.batch, tile.row, k, kEnd), warpRow);
-        B b(MmaSource(p, operandB(p), bKMajor, tile.batch, tile.col, k, kEnd), warpCol);
-        multiply<isBf16>(p, tile, kEnd - k, a, b, sums);
+        A a(TileSource(p, operandA(p), aKMajor, tile, tile.row, Config::tileK), warpRow);
+        B b(TileSource(p, operandB(p), bKMajor, tile, tile.col, Config::tileK), warpCol);
+        multiply<isBf16>(p, tile, a, b, sums);
       };
       if constexpr (Config::realign) {
         withFlags(run, p.a.alignment < 16, p.b.alignment < 16);
@@ -58,7 +57,7 @@ class Mma {
       }
     });
     ptx::waitCopies<0>();
-    ptx::syncFirst<kThreads>();
+    ptx::syncTeam<kThreads>();
 
     sums.firstRow = tile.row + warpRow;
     sums.firstCol = tile.col + warpCol;
@@ -73,15 +72,15 @@ class Mma {
 
  private:
   template <bool IsBf16, class A, class B>
-  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int depth, A& a, B& b, Sums& sums) {
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, A& a, B& b, Sums& sums) {
     if (!startsEarly(p)) {
       if (tile.row == 0) b.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
       if (tile.col == 0) a.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
       awaitPreviousKernel();
     }
 
-    // A step is 16 of K. It runs as a few groups of products, each with its share of the loads.
-    constexpr int kGroups = Config::groups, kParts = (kSteps - 1) * kGroups;
+    // A step is 16 of K. Each but the last of a stage starts its part of the copies for a later one.
+    constexpr int kParts = kSteps - 1;
     const uint32_t first = ptx::sharedBase(), last = first + (kStages - 1) * kStageBytes;
     uint32_t reading = first, writing = first;
     const auto request = [&](auto whole, int part) {
@@ -101,36 +100,29 @@ class Mma {
       b.layout.loadFragment(fragments[step % 2][i], reading + kABytes, i - kAFragments, step);
     };
 
-    const int never = p.a.dtype == DType::f64 ? p.a.rows : -1;
     const auto multiplyBlock = [&](auto whole) WG_INLINED {
       WG_UNROLL
-      for (int part = 0; part < kSteps * kGroups; ++part) {
-        const int step = part / kGroups, group = part % kGroups;
-        if (part == kParts) {
+      for (int step = 0; step < kSteps; ++step) {
+        if (step == kParts) {
           commit();
           ptx::waitCopies<kStages - 2>();
-          ptx::syncFirst<kThreads>();
+          ptx::syncTeam<kThreads>();
           writing = reading;
           reading = reading == last ? first : reading + kStageBytes;
         }
         WG_UNROLL
-        for (int i = 0; i < kFragments; ++i) {
-          if (i * Config::loadGroups / kFragments == group) loadFragment((step + 1) % kSteps, i);
-        }
-        if (part < kParts) request(whole, part);
+        for (int i = 0; i < kFragments; ++i) loadFragment((step + 1) % kSteps, i);
+        if (step < kParts) request(whole, step);
         WG_UNROLL
         for (int j = 0; j < Config::warpN / 8; ++j) {
           WG_UNROLL
           for (int n = 0; n < kAFragments; ++n) {
             const int i = j % 2 ? kAFragments - 1 - n : n;  // to and fro, to reuse an operand register
             const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
-            if (j * 8 * kGroups / Config::warpN == group) ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
+            ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
           }
         }
-        // Never taken. ptxas moves nothing across a branch; left alone, it delays loads until they stall.
-        if (Config::fenced && whole && part + 1 < kSteps * kGroups && never == part) return false;
       }
-      return true;
     };
 
     WG_ROLLED
@@ -140,18 +132,16 @@ class Mma {
       commit();
     }
     ptx::waitCopies<kStages - 2>();
-    ptx::syncFirst<kThreads>();
+    ptx::syncTeam<kThreads>();
     WG_UNROLL
     for (int i = 0; i < kFragments; ++i) loadFragment(0, i);
 
     int block = 0;
     if constexpr (!Config::realign) {
       const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
-      const int wholeBlocks = interior ? depth / Config::tileK - (kStages - 1) : 0;
+      const int wholeBlocks = interior ? lesser(p.a.cols / Config::tileK - tile.kBlock, tile.kBlocks) - (kStages - 1) : 0;
       WG_ROLLED
-      for (; block < wholeBlocks; ++block) {
-        if (!multiplyBlock(std::true_type{})) return;
-      }
+      for (; block < wholeBlocks; ++block) multiplyBlock(std::true_type{});
     }
     WG_ROLLED
     for (; block < tile.kBlocks; ++block) multiplyBlock(std::false_type{});

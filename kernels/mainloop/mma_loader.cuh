@@ -2,26 +2,11 @@
 #pragma once
 
 #include "mainloop/mma_tile.cuh"
+#include "mainloop/tile_source.cuh"
+#include "ptx/global.cuh"
 #include "ptx/cp_async.cuh"
 
 namespace warpgemm {
-
-// The operand from a tile's first element on, in its own major order.
-struct MmaSource {
-  const char* first;
-  int64_t pitch;  // in bytes
-  int rows, cols;
-
-  WG_DEVICE MmaSource(const Params& p, Operand operand, bool kMajor, uint32_t batch, int start, int k, int kEnd)
-      : pitch(2 * (kMajor ? operand.freeStride : operand.kStride)),
-        rows(kMajor ? operand.extent - start : kEnd - k),
-        cols(kMajor ? kEnd - k : operand.extent - start) {
-    const uint16_t* matrix = matrixAt<uint16_t>(p, operand.view, batch);
-    first = reinterpret_cast<const char*>(matrix + (kMajor ? k : start)) + (kMajor ? start : k) * pitch;
-  }
-
-  WG_DEVICE uint32_t shiftOf(int row) const { return (reinterpret_cast<uintptr_t>(first) + row * pitch) % 16; }
-};
 
 // A thread's share of `Words` words of each row, from `FirstWord` on, of successive tiles along K.
 // Unless a tile is known to be `Whole`, what lies beyond the operand is not read and arrives as zeros.
@@ -31,7 +16,7 @@ class WordLoader {
   static_assert(Threads % Words == 0 && kRowStep % 8 == 0 && (Layout::kRows % kRowStep == 0 || kCount == 1));
 
  public:
-  WG_DEVICE explicit WordLoader(const MmaSource& source) : pitch_(source.pitch) {
+  WG_DEVICE explicit WordLoader(const TileSource& source) : pitch_(source.pitch) {
     const int shift = Layout::kShifted ? source.shiftOf(row()) : 0;
     source_ = source.first + row() * pitch_ + word() * 16 - shift;
     rowsLeft_ = source.rows - row();
@@ -48,7 +33,7 @@ class WordLoader {
       if constexpr (Whole) {
         ptx::copyAsync(destination, source(i));
       } else {
-        ptx::copyAsync(destination, source(i), i * kRowStep < rowsLeft_ ? 2 * lesser(greater(colsLeft_, 0), 8) : 0);
+        ptx::copyAsync(destination, source(i), i * kRowStep < rowsLeft_ ? bytesWithin(colsLeft_) : 0);
       }
     }
   }
@@ -89,7 +74,7 @@ struct MmaOperand {
   WordLoader<Layout, Threads, 0, Shape::kWords> words;
   WordLoader<Layout, Threads, Shape::kWords, 1> overhang;  // of shifted rows
 
-  WG_DEVICE MmaOperand(const MmaSource& source, int warpStart)
+  WG_DEVICE MmaOperand(const TileSource& source, int warpStart)
       : layout(warpStart, source.shiftOf(laneIndex() / 4)), words(source), overhang(source) {}
 
   template <bool Whole, int Parts>

@@ -59,7 +59,7 @@ class Warp {
       const int row = (KMajor ? start : k) + laneIndex() / 4, col = (KMajor ? k : start) + laneIndex() % 4 * 2;
       const int rows = KMajor ? operand.extent : depth, cols = KMajor ? depth : operand.extent;
       const uint16_t* first = matrix + row * pitch + col;
-      withFlag(operand.view.alignment >= 4 && cols % 2 == 0, [&](auto paired) {
+      const auto load = [&](auto paired) {
         WG_UNROLL
         for (int square = 0; square < Extent / 8 * (kDepth / 8); ++square) {
           const int free = square / (kDepth / 8), step = square % (kDepth / 8);
@@ -72,7 +72,8 @@ class Warp {
             pairs[free][step] = (inside(0) ? source[0] : 0) | uint32_t(inside(1) ? source[1] : 0) << 16;
           }
         }
-      });
+      };
+      withFlags(load, operand.view.alignment >= 4 && cols % 2 == 0);
     }
 
     WG_DEVICE void turnKMajor() {

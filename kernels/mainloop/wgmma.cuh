@@ -1,4 +1,5 @@
-// The Hopper family: persistent blocks in which a TMA producer feeds one to three wgmma warpgroups.
+// The Hopper family: persistent blocks in which producers feed one to three wgmma warpgroups, by TMA or, in
+// entries that `realign`, by cp.async.
 //
 // Cooperative consumers split a tile's rows. Ping-pong consumers take whole tiles in turn, so that one's
 // epilogue runs behind the other's main loop.
@@ -7,6 +8,7 @@
 #include "overlap.cuh"
 #include "cluster_sum.cuh"
 #include "epilogue.h"
+#include "mainloop/lines.cuh"
 #include "mainloop/tma_producer.cuh"
 #include "ptx/wgmma.cuh"
 #include "store/writer.cuh"
@@ -18,37 +20,44 @@ class Wgmma {
   static constexpr int kConsumers = Config::consumers;
   static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
   static constexpr int kConsumerRows = Config::tileM / kTeam;
-  // A whole producer warpgroup, of which two threads work, can give its registers to the consumers.
+  // A whole producer warpgroup, of which little works, can give its registers to the consumers.
   static constexpr bool kTradesRegisters = Config::threads == (kConsumers + 1) * 128;
   static_assert(kTradesRegisters || Config::threads == kConsumers * 128 + (kProducers + 1) * 32);
-  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 16 == 0 && Config::tileK == kTmaDepth);
+  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 16 == 0 && Config::tileK == kStageDepth);
 
+  static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
+  static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kProducerRegisters) / kConsumers;
+
+  using Producer = std::conditional_t<Config::realign, LineProducer, TmaProducer>;
   using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
   using Writer = StripWriter<Sums, true, Config::deferStores>;
 
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
-    if (warp == kConsumers * 4 && ptx::electOne()) {
+    if (!Config::realign && warp == kConsumers * 4 && ptx::electOne()) {
       ptx::prefetchMap(p.aMap);
       ptx::prefetchMap(p.bMap);
     }
     warmParams(p, warp, Config::threads / 32);
-    Control::init(p, warp, Config::threads / 32, kTeam * 4);
+    Control::init(p, warp, Config::threads / 32, Producer::kArrivals, kTeam * 4);
     __syncthreads();
     if (sharingBlocks(p) * p.schedule.clusterK > 1) ptx::syncCluster();
 
     if (warp >= kConsumers * 4) {
-      if constexpr (kTradesRegisters) ptx::shrinkRegisters<kConsumers == 2 ? 40 : 32>();
+      if constexpr (kTradesRegisters) ptx::shrinkRegisters<kProducerRegisters>();
       const int producer = warp - kConsumers * 4;
       if (producer == kProducers) {
         if (p.shared.out.count && ptx::electOne()) ptx::prefetchMap(p.outMap);
         awaitPreviousKernel();  // so that the next kernel is let in at once
       }
       const StageRing ring(p);
-      if (producer < kProducers && ptx::electOne()) produceTiles(p, ring, producer, Config::tileM, Config::tileN);
+      if (producer < kProducers && (Config::realign || ptx::electOne())) {
+        const bool first = producer == 0 && (!Config::realign || laneIndex() == 0);
+        produceTiles(p, Producer(p, ring, producer), first, Config::tileM, Config::tileN);
+      }
     } else {
-      if constexpr (kTradesRegisters) ptx::growRegisters<kConsumers == 2 ? 232 : 160>();
+      if constexpr (kTradesRegisters) ptx::growRegisters<kConsumerRegisters>();
       consumeTiles(p, warp);
     }
   }
@@ -73,8 +82,15 @@ class Wgmma {
       }
 
       Sums sums;
+      const auto prepare = [&] {
+        if constexpr (Config::realign) {
+          return LineShifter<kTeam * 128>(p, tile, consumer / kTeam);
+        } else {
+          return [](uint32_t) {};
+        }
+      }();
       withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
-        multiply<isBf16, aKMajor, bKMajor>(p, tile.kBlocks, consumer, ring, writer, sums);
+        multiply<isBf16, aKMajor, bKMajor>(p, tile, consumer, ring, writer, sums, prepare);
       });
       writer.writeAllHeld();
 
@@ -94,28 +110,32 @@ class Wgmma {
     writer.close();
   }
 
-  template <bool IsBf16, bool AKMajor, bool BKMajor>
-  static WG_DEVICE void multiply(const Params& p, int blocks, int consumer, StageRing& ring, Writer& writer,
-                                 Sums& sums) {
+  template <bool IsBf16, bool AKMajor, bool BKMajor, class Prepare>
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int consumer, StageRing& ring, Writer& writer,
+                                 Sums& sums, const Prepare& prepare) {
     // In units of 16 bytes: 16 elements along a row, or 16 rows.
     constexpr int kStepA = AKMajor ? 2 : 128, kStepB = BKMajor ? 2 : 128;
-    const uint32_t aOffset = consumer % kTeam * Sums::kCount * kTmaBlockBytes;
+    uint32_t aOffset = consumer % kTeam * Sums::kCount * kSquareBytes, bOffset = p.shared.bOffset;
+    if (AKMajor && !Config::realign) aOffset += 128 * leadingRows(p.shared.a, tile.row, p.a.rows);
+    if (BKMajor && !Config::realign) bOffset += 128 * leadingRows(p.shared.b, tile.col, p.b.cols);
+    aOffset = uniform(aOffset), bOffset = uniform(bOffset);
     const StageRelease release(p);
     uint32_t previous = 0;
     int block = 0;
     // No path may skip the loop: ptxas would no longer let the products overlap.
     WG_ROLLED
     do {
-      const uint64_t a = ptx::describeTile(ring.address() + aOffset, kTmaBlockBytes);
-      const uint64_t b = ptx::describeTile(ring.address() + p.shared.bOffset, kTmaBlockBytes);
+      const uint64_t a = ptx::describeTile(ring.address() + aOffset, kSquareBytes);
+      const uint64_t b = ptx::describeTile(ring.address() + bOffset, kSquareBytes);
       ring.waitFull();
+      prepare(ring.address());
       ptx::beginWgmma();
       WG_UNROLL
-      for (int step = 0; step < kTmaDepth / 16; ++step) {
+      for (int step = 0; step < kStageDepth / 16; ++step) {
         WG_UNROLL
         for (int strip = 0; strip < Sums::kCount; ++strip) {
           ptx::Wgmma<Config::tileN>::template run<IsBf16, AKMajor, BKMajor>(
-              sums.values[strip], a + step * kStepA + strip * (kTmaBlockBytes >> 4), b + step * kStepB,
+              sums.values[strip], a + step * kStepA + strip * (kSquareBytes >> 4), b + step * kStepB,
               block > 0 || step > 0);
         }
       }
@@ -125,7 +145,7 @@ class Wgmma {
       previous = ring.stage;
       ring.advance();
       writer.writeHeldPiece();
-    } while (++block < blocks);
+    } while (++block < tile.kBlocks);
     if (Config::pingPong && laneIndex() == 0) ptx::arrive(Control::turn(consumer ^ 1));
     ptx::waitWgmma<0>();
     release(previous, true);

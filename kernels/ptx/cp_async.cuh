@@ -16,13 +16,16 @@ WG_DEVICE void copyAsync(uint32_t destination, const void* source, int bytes) {
                : "memory");
 }
 
+// Counts as this thread's arrival at the barrier once its copies so far have landed.
+WG_DEVICE void arriveAfterCopies(uint32_t barrier) {
+  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 WG_DEVICE void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <int Pending>
 WG_DEVICE void waitCopies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
-
-WG_DEVICE void prefetchToL2(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 }  // namespace warpgemm::ptx

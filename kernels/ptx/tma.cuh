@@ -54,7 +54,7 @@ WG_DEVICE void waitStoresRead() {
   asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(Pending) : "memory");
 }
 
-// Makes this thread's writes to shared memory visible to TMA.
+// Makes this thread's writes to shared memory visible to TMA and wgmma.
 WG_DEVICE void fenceForTma() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 }  // namespace warpgemm::ptx

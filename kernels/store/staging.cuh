@@ -1,9 +1,9 @@
 // A warp's staging buffer, which turns accumulators into whole rows: 16 rows of 128 bytes, in TMA's swizzle.
 #pragma once
 
+#include "ptx/global.cuh"
 #include "ptx/mma.cuh"
 #include "ptx/shared.cuh"
-#include "realign.cuh"
 #include "store/strips.cuh"
 
 namespace warpgemm {
@@ -64,7 +64,7 @@ struct StagingBuffer {
     uint16_t* target = first + col * colStride + half * 8;
     WG_UNROLL
     for (int i = 0; i < Width / 16; ++i, target += 16 * colStride) {
-      if (col + i * 16 < cols && half * 8 < rows) *reinterpret_cast<uint4*>(target) = words[i];
+      if (col + i * 16 < cols && half * 8 < rows) ptx::storeWord(target, words[i]);
     }
   }
 
@@ -89,29 +89,7 @@ struct StagingBuffer {
     uint16_t* target = first + row * rowStride + slot * 8;
     WG_UNROLL
     for (int i = 0; i < 16 / kRowStep; ++i, target += kRowStep * rowStride) {
-      if (row + i * kRowStep < rows && slot * 8 < cols) *reinterpret_cast<uint4*>(target) = words[i];
-    }
-  }
-
-  // Copies 16-bit rows that start anywhere: aligned 16-byte words in the middle, single elements at both
-  // ends.
-  WG_DEVICE void copyHalves(uint16_t* first, int64_t rowStride, int rows, int cols) const {
-    const int slot = laneIndex() % 8;
-    WG_ROLLED
-    for (int row = laneIndex() / 8; row < rows; row += 4) {
-      uint16_t* target = first + row * rowStride;
-      const int head = lesser<int>((8 - UnalignedLoad::shiftOf(target) / 2) % 8, cols);
-      const int words = (cols - head) / 8;
-      if (slot < words) {
-        const uint4 low = ptx::loadShared128(address(row, slot * 16));
-        const uint4 high = ptx::loadShared128(address(row, (slot + 1) % 8 * 16));
-        *reinterpret_cast<uint4*>(target + head + slot * 8) = shiftBytes(low, high, head * 2);
-      }
-      WG_ROLLED
-      for (int loose = slot; loose < cols - words * 8; loose += 8) {
-        const int col = loose < head ? loose : loose + words * 8;
-        target[col] = ptx::loadShared16(address(row, col * 2));
-      }
+      if (row + i * kRowStep < rows && slot * 8 < cols) ptx::storeWord(target, words[i]);
     }
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "scheduler.h"
+#include "store/row_buffer.cuh"
 #include "store/staging.cuh"
 #include "tma_batch.cuh"
 
@@ -24,7 +25,7 @@ class StripWriter {
     const bool halves = p_.out.dtype != DType::f32 && p_.out.colStride == 1;
     const bool columns = p_.out.dtype != DType::f32 && p_.out.transposed && p_.out.alignment == 16 && p_.out.rows % 8 == 0;
     if (!halves && !columns) writeFloats(sums);
-    withFlag(p_.out.dtype == DType::bf16, [&](auto isBf16) {
+    const auto writePairs = [&](auto isBf16) {
       const auto pair = [&](int strip, int i) { return sums.template pair<isBf16>(strip, i); };
       if (columns) writeColumns(pair);
       if constexpr (Deferred) {
@@ -32,18 +33,19 @@ class StripWriter {
         WG_UNROLL
         for (int i = 0; i < Sums::kCount * kPairs; ++i)
           held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
-        heldPieces_ = halves ? Halves::kTotal : 0;
+        heldPieces_ = halves ? rowPieces() : 0;
       } else if (halves) {
         WG_ROLLED
-        for (int piece = 0; piece < Halves::kTotal; ++piece) writeHalves(piece, pair);
+        for (int piece = 0; piece < rowPieces(); ++piece) writeRows(piece, pair);
       }
-    });
+    };
+    withFlags(writePairs, p_.out.dtype == DType::bf16);
   }
 
   WG_DEVICE void writeHeldPiece() {
     if constexpr (Deferred) {
       if (heldPieces_ > 0)
-        writeHalves(Halves::kTotal - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
+        writeRows(rowPieces() - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
     }
   }
 
@@ -72,20 +74,43 @@ class StripWriter {
   using Floats = Pieces<32>;
   static constexpr int kPairs = Sums::kWidth / 4;
 
+  WG_DEVICE bool wholeWords() const { return p_.out.alignment == 16 && p_.out.cols % 8 == 0; }
+  WG_DEVICE int rowPieces() const { return wholeWords() ? Halves::kTotal : 2 * Sums::kCount; }
+
   template <class Pair>
-  WG_DEVICE void writeHalves(int piece, Pair pair) {
+  WG_DEVICE void writeRows(int piece, Pair pair) {
+    wholeWords() ? writeWords(piece, pair) : writeShifted(piece, pair);
+  }
+
+  // A piece is the upper or lower half of a strip.
+  template <class Pair>
+  WG_DEVICE void writeShifted(int piece, Pair pair) {
+    static_assert(RowBuffer<Sums::kWidth>::kBytes <= kWarpBytes);
+    const View& out = p_.out;
+    const int row = row_ + piece / 2 * Sums::kStep + piece % 2 * 8;
+    if (row >= out.rows) return;
+    const RowBuffer<Sums::kWidth> buffer{buffer_.base};
+    __syncwarp();
+    WG_UNROLL
+    for (int known = 0; known < 2 * Sums::kCount; ++known) {
+      if (known == piece) buffer.fill([&](int j) { return pair(known / 2, 2 * j + known % 2); });
+    }
+    __syncwarp();
+    constexpr int kInFlight = Deferred && Sums::kCount * Sums::kWidth > 192 ? 1 : 2;  // as registers allow
+    buffer.template copy<kInFlight>(matrixAt<uint16_t>(p_, out, batch_) + row * out.rowStride + col_, out.rowStride,
+                lesser(out.rows - row, 8), lesser(out.cols - col_, +Sums::kWidth));
+  }
+
+  template <class Pair>
+  WG_DEVICE void writeWords(int piece, Pair pair) {
     writePiece<Halves>(
         piece,
         [&](int strip, int col) {
           buffer_.fillHalves<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
         },
         [&](int64_t offset, int rows, int cols) {
-          uint16_t* first = reinterpret_cast<uint16_t*>(p_.out.data) + offset;
-          constexpr bool kTmaTakesAligned = Tma && Halves::kWidth == 64;
-          if (!kTmaTakesAligned && p_.out.alignment == 16 && cols % 8 == 0) {
-            buffer_.copyWords<Halves::kWidth>(first, p_.out.rowStride, rows, cols);
-          } else {
-            buffer_.copyHalves(first, p_.out.rowStride, rows, cols);
+          if constexpr (!Tma || Halves::kWidth < 64) {  // otherwise TMA has taken it
+            buffer_.copyWords<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.rowStride, rows, cols);
           }
         });
   }

@@ -17,6 +17,8 @@ export interface WgmmaKernel extends Entry {
   consumers: number;
   pingPong: boolean;
   deferStores: boolean;
+  /** Takes operands that start anywhere. */
+  realign: boolean;
 }
 
 export interface MmaKernel extends Entry {

@@ -54,7 +54,7 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
     ) {
       const base = { ...plain, swap, resident };
       const shared = [base];
-      if (kernel.family === 'wgmma') {
+      if (kernel.family === 'wgmma' && !kernel.realign) {
         if (tileRows > 1) shared.push({ ...base, clusterM: 2 });
         if (tileCols > 1) shared.push({ ...base, clusterN: 2 });
         if (tileRows > 1 && tileCols > 1) shared.push({ ...base, clusterM: 2, clusterN: 2 });

@@ -3,7 +3,7 @@ import { BYTES, sumDType } from '../dtype';
 import { MAX_EXTENT } from '../layout';
 import { ceilDiv, product } from '../math';
 import type { Problem } from '../problem';
-import { mmaWarps, tilesPerBlock, type Kernel } from './catalogue';
+import { mmaWarps, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { scratchPitch } from './scratch';
 import { MAX_BATCH_AXES, type SharedLayout } from './step';
@@ -33,11 +33,12 @@ export interface Footprint {
 
 /** Shared memory that the driver keeps for each block. */
 const RESERVED_BYTES = 1024;
+/** A cluster lies within one group of multiprocessors. Groups differ in size, so large clusters leave some idle. */
+const CLUSTERED_SHARE = 0.91;
 
 export function needsPacking(kernel: Kernel, view: View): boolean {
-  if (kernel.family === 'mma' && kernel.realign) return view.alignment === 0;
-  if (kernel.family === 'warp') return view.alignment === 0;
-  return (kernel.family === 'mma' || kernel.family === 'wgmma') && view.alignment < 16;
+  if (!usesTensorCores(kernel)) return false;
+  return kernel.family === 'warp' || kernel.realign ? view.alignment === 0 : view.alignment < 16;
 }
 
 /** `problem` is already swapped if the choice says so. Undefined if the choice does not fit. */
@@ -102,8 +103,9 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     resident,
     Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES)),
   );
-  footprint.places =
-    target.multiprocessors * Math.max(resident, 1) * tilesPerBlock(kernel);
+  const cluster = clusterM * clusterN * clusterK;
+  const blocks = target.multiprocessors * Math.max(resident, 1) * (cluster > 2 ? CLUSTERED_SHARE : 1);
+  footprint.places = Math.max(Math.floor(blocks / cluster), 1) * cluster * tilesPerBlock(kernel);
   return footprint;
 }
 

@@ -135,6 +135,6 @@ function productStep(
   const spareWarp = kernel.family === 'wgmma' || (kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel));
   step.earlyBlocks = kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
   if (kernel.family !== 'wgmma') return step;
-  const blocks = clusterK > 1 ? units : Math.min(units, places - (places % (clusterM * clusterN)));
-  return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, choice) };
+  const blocks = clusterK > 1 ? units : Math.min(units, places);
+  return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, kernel, choice) };
 }

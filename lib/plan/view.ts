@@ -29,6 +29,7 @@ export interface TmaSpec {
   strideBytes: number[];
   boxRows: number;
   boxes: number;
+  lastStart: number;
   promotion: number;
 }
 

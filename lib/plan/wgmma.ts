@@ -17,6 +17,7 @@ export const STAGING_BUFFER_BYTES = STRIP_ROWS * ROW_BYTES;
 interface Boxes {
   boxRows: number;
   boxes: number;
+  lastStart: number;
   /** That arrive in each stage, from all the sharing blocks. */
   bytes: number;
   /** That wgmma reads. */
@@ -31,12 +32,15 @@ function boxesOf(kMajor: boolean, extent: number, tile: number, sharers: number)
   const needed = Math.min(extent, tile);
   if (kMajor) {
     const boxRows = sharers === 1 ? needed : roundUp(needed / sharers, 8);
-    return { boxRows, boxes: 1, bytes: boxRows * sharers * ROW_BYTES, reach: tile * ROW_BYTES };
+    const lastStart = Math.max(extent - boxRows * sharers, 0);
+    const leadingRows = Math.max(roundUp(extent, tile) - tile - lastStart, 0);
+    return { boxRows, boxes: 1, lastStart, bytes: boxRows * sharers * ROW_BYTES, reach: (leadingRows + tile) * ROW_BYTES };
   }
   const boxes = ceilDiv(needed, 64);
   return {
     boxRows: 64 / sharers,
     boxes,
+    lastStart: extent - 1,
     bytes: boxes * 64 * ROW_BYTES,
     reach: roundUp(tile, 64) * ROW_BYTES,
   };
@@ -62,7 +66,8 @@ export function layOutWgmma(
 ): { shared: SharedLayout; bytes: number } | undefined {
   const [a, b] = operandBoxes(problem, choice);
   const bOffset = roundUp(a.bytes, 1024);
-  const stageBytes = bOffset + roundUp(b.bytes, 1024);
+  const lineBytes = bOffset + roundUp(b.bytes, 1024);
+  const stageBytes = lineBytes + (kernel.realign ? roundUp(lineBytes / 8, 1024) : 0);
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
   const stagingBytes = warps * 2 * STAGING_BUFFER_BYTES;
   const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
@@ -76,7 +81,7 @@ export function layOutWgmma(
     stages,
     stageBytes,
     bOffset,
-    loadBytes: a.bytes + b.bytes,
+    loadBytes: kernel.realign ? lineBytes : a.bytes + b.bytes,
     stagingOffset,
     partialsOffset: stagingOffset + stagingBytes,
   };
@@ -92,9 +97,10 @@ export function inboxBytes(warps: number, sumsPerWarp: number, clusterK: number)
 export function withTensorMaps(
   views: Pick<Problem, 'a' | 'b' | 'out'>,
   batchShape: readonly number[],
+  kernel: WgmmaKernel,
   choice: Choice,
 ): Pick<Step, 'a' | 'b' | 'out'> {
-  const mapped = (view: View, { boxRows, boxes }: Pick<Boxes, 'boxRows' | 'boxes'>): View => {
+  const mapped = (view: View, { boxRows, boxes, lastStart }: Omit<Boxes, 'bytes' | 'reach'>): View => {
     const { rows, cols, rowStride, batchStrides, dtype } = asStored(view);
     const pad = (values: readonly number[], value: number): number[] =>
       Array.from({ length: TMA_BATCH_AXES }, (_, axis) => values[axis] ?? value);
@@ -102,7 +108,7 @@ export function withTensorMaps(
     const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
     return {
       ...view,
-      tma: { extents, strideBytes, boxRows, boxes, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
+      tma: { extents, strideBytes, boxRows, boxes, lastStart, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
     };
   };
   const { out } = views;
@@ -112,10 +118,10 @@ export function withTensorMaps(
     out.alignment === 16 &&
     !out.transposed &&
     wholeWords &&
-    choice.kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
+    kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
   return {
-    a: mapped(views.a, a),
-    b: mapped(views.b, b),
-    out: storable ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1 }) : out,
+    a: kernel.realign ? views.a : mapped(views.a, a),
+    b: kernel.realign ? views.b : mapped(views.b, b),
+    out: storable ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }

@@ -8,7 +8,7 @@ import type { Footprint } from './footprint';
 import { flopsPerCycle, type GpuTarget } from './target';
 import { viewBytes } from './view';
 
-export type Engine = 'wgmma' | 'mma' | 'realign' | 'warp' | 'simt' | 'direct';
+export type Engine = 'wgmma' | 'lines' | 'mma' | 'realign' | 'warp' | 'simt' | 'direct';
 export type StorePath = 'words' | 'halves' | 'columns' | 'scattered';
 
 export interface Workload {
@@ -45,7 +45,7 @@ export function workloadOf(problem: Problem, choice: Choice, footprint: Footprin
   const whole = out.alignment === 16;
   const per = tilesPerBlock(kernel);
   return {
-    engine: kernel.family === 'mma' && kernel.realign ? 'realign' : (kernel.family as Engine),
+    engine: kernel.family === 'mma' && kernel.realign ? 'realign' : kernel.family === 'wgmma' && kernel.realign ? 'lines' : (kernel.family as Engine),
     storePath: slices > 1 ? 'words' : out.transposed ? (whole ? 'columns' : 'scattered') : whole ? 'words' : 'halves',
     multiprocessors: target.multiprocessors,
     hertz: target.clockHertz,

@@ -31,7 +31,7 @@ export function shortlist(candidates: readonly Candidate[], count: number): Cand
     .map((candidate) => {
       const rank = seen.get(candidate.choice.kernel) ?? 0;
       seen.set(candidate.choice.kernel, rank + 1);
-      return { candidate, score: candidate.seconds * 1.04 ** rank };
+      return { candidate, score: candidate.seconds * 1.02 ** rank };
     })
     .sort((x, y) => x.score - y.score)
     .slice(0, count)
