@@ -111,6 +111,7 @@ struct TmaBoxes {
   uint32_t rows;   // in one box
   uint32_t count;  // issued by one block for one stage
   int32_t lastStart;  // on the free axis, beyond which no tile (K-major) or box (MN-major) is loaded
+  bool streams;  // is of no more use in L2 afterwards
 };
 
 // Shared memory as the planner laid it out. Offsets are in bytes.

@@ -12,7 +12,6 @@ namespace warpgemm {
 
 constexpr int kStageDepth = 64;              // elements of K in a stage: one swizzled row
 constexpr uint32_t kSquareBytes = 64 * 128;  // 64 rows of a K-major tile, or 64 columns of an MN-major one
-constexpr int kProducers = 2;                // warps
 
 // Blocks that receive each other's multicasts.
 WG_DEVICE uint32_t sharingBlocks(const Params& p) { return p.schedule.clusterM * p.schedule.clusterN; }

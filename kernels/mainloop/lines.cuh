@@ -28,11 +28,13 @@ struct Lines {
   WG_DEVICE uint32_t overhang(int line) const { return overhangOffset + line * 16; }
 };
 
-// One of 64 threads that copy an operand. Each takes one word of every eighth line.
+// One of the 128 threads that copy an operand. Each takes one word of every sixteenth line.
 class LineLoader {
  public:
+  static constexpr int kThreads = 128, kLineStep = kThreads / 8, kCount = 64 / kLineStep;
+
   WG_DEVICE LineLoader(const TileSource& source, bool kMajor)
-      : kMajor_(kMajor), shifted_(source.shiftOf(line())), step_(8 * source.pitch) {
+      : kMajor_(kMajor), shifted_(source.shiftOf(line())), step_(kLineStep * source.pitch) {
     const int shift = source.shiftOf(line());
     next_ = {source.first + line() * source.pitch - shift, source.rows - line(), source.cols + shift / 2};
   }
@@ -40,23 +42,21 @@ class LineLoader {
   WG_DEVICE void load(uint32_t stage, Lines lines) {
     forEachSquare(lines.count, [&](const Square& square, int first) {
       const uint32_t target = stage + lines.word(line(), word()) + first * 128;
-      const uint32_t overhang = stage + lines.overhang(first + line() + 8 * word());
-      const char *source = square.start + word() * 16, *beyond = square.start + word() * step_ + 128;
-      const int steps = (lines.count - first) / 8;
-      if (steps >= 8 && square.rows > 56 && square.cols >= 72) {
-        WG_UNROLL
-        for (int i = 0; i < 8; ++i, source += step_) ptx::copyAsync(target + i * 1024, source);
-        if (shifted_) ptx::copyAsync(overhang, beyond);
-        return;
-      }
+      const uint32_t overhang = stage + lines.overhang(first + line() + word() * kLineStep);
+      const int rows = lesser(square.rows, lines.count - first - line());
       const int bytes = bytesWithin(square.cols - 8 * word());
+      const bool hangs = shifted_ && word() < kCount;
       WG_UNROLL
-      for (int i = 0; i < 8 && i < steps; ++i, source += step_) {
-        ptx::copyAsync(target + i * 1024, source, 8 * i < square.rows ? bytes : 0);
+      for (int i = 0; i < kCount; ++i) {
+        ptx::copyAsyncIf(i * kLineStep < rows, target + i * kLineStep * 128, square.start + i * step_ + word() * 16, bytes);
       }
-      if (shifted_ && word() < steps) {
-        ptx::copyAsync(overhang, beyond, 8 * word() < square.rows ? bytesWithin(square.cols - 64) : 0);
-      }
+      ptx::copyAsyncIf(hangs && word() * kLineStep < rows, overhang, square.start + word() * step_ + 128, bytesWithin(square.cols - 64));
+
+      // Lines beyond K must be zeros. Those beyond M or N may hold anything.
+      if (kMajor_ || rows > 64 - kLineStep) return;
+      WG_UNROLL
+      for (int i = 0; i < kCount; ++i) ptx::copyAsyncIf(i * kLineStep >= rows, target + i * kLineStep * 128, square.start, 0);
+      ptx::copyAsyncIf(hangs && word() * kLineStep >= rows, overhang, square.start, 0);
     });
   }
 
@@ -66,7 +66,7 @@ class LineLoader {
     WG_ROLLED
     for (int block = 0; block < blocks; ++block) {
       ahead.forEachSquare(lines.count, [&](const Square& square, int) {
-        if (8 * word() < square.rows && square.cols > 0) ptx::prefetchToL2(square.start + word() * step_);
+        if (word() < kCount && word() * kLineStep < square.rows && square.cols > 0) ptx::prefetchToL2(square.start + word() * step_);
       });
     }
   }
@@ -78,13 +78,13 @@ class LineLoader {
     int rows, cols;
 
     WG_DEVICE void move(bool down, int64_t step) {
-      start += down ? 8 * step : 128;
+      start += down ? kCount * step : 128;
       rows -= down ? 64 : 0;
       cols -= down ? 0 : 64;
     }
   };
 
-  static WG_DEVICE int line() { return threadIdx.x / 8 % 8; }
+  static WG_DEVICE int line() { return threadIdx.x % kThreads / 8; }
   static WG_DEVICE int word() { return threadIdx.x % 8; }
 
   // Visits the squares of the next stage.
@@ -101,13 +101,12 @@ class LineLoader {
   Square next_;
 };
 
-// Run by every thread of the producer warps.
+// Run by every thread of the producer warpgroup.
 class LineProducer {
  public:
-  static constexpr int kArrivals = 32 * kProducers;
-  static_assert(kArrivals == 64);
+  static constexpr int kArrivals = LineLoader::kThreads;
 
-  WG_DEVICE LineProducer(const Params& p, const StageRing& ring, int) : p_(p), ring_(ring) {}
+  WG_DEVICE LineProducer(const Params& p, const StageRing& ring) : p_(p), ring_(ring) {}
 
   template <class Begin>
   WG_DEVICE void load(const Tile& tile, Begin begin) {
@@ -126,6 +125,8 @@ class LineProducer {
       b.load(ring_.address(), Lines::ofB(p_.shared));
       a.load(ring_.address(), Lines::ofA(p_.shared));
       ptx::arriveAfterCopies(ring_.full());
+      // There is no spare warp to let the next kernel in.
+      if (block + 1 == lesser<int>(tile.kBlocks, ring_.stages)) awaitPreviousKernel();
     }
   }
 

@@ -6,6 +6,8 @@
 
 namespace warpgemm {
 
+constexpr int kProducers = 2;  // warps
+
 // TMA is many times slower at rows beyond the operand than at rows within. So the last K-major tile is loaded
 // from further back, and the consumers skip this many of its rows.
 WG_DEVICE int leadingRows(const TmaBoxes& boxes, int start, int extent) {
@@ -19,11 +21,12 @@ struct TmaShare {
   const ptx::BatchIndex batch;
   const int start, firstRow;
   const uint16_t blocks;
+  const uint64_t policy = ptx::cachePolicy(boxes.streams);
 
   template <bool KMajor, bool Multicast>
   WG_DEVICE void load(int k, uint32_t tile, uint32_t barrier) const {
     forEachBox<KMajor>(k, [&](int inner, int outer, uint32_t offset) {
-      ptx::loadBox<Multicast>(map, inner, outer, batch, tile + offset, barrier, blocks);
+      ptx::loadBox<Multicast>(map, inner, outer, batch, tile + offset, barrier, blocks, policy);
     });
   }
 

@@ -20,10 +20,10 @@ class Wgmma {
   static constexpr int kConsumers = Config::consumers;
   static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
   static constexpr int kConsumerRows = Config::tileM / kTeam;
-  // A whole producer warpgroup, of which little works, can give its registers to the consumers.
-  static constexpr bool kTradesRegisters = Config::threads == (kConsumers + 1) * 128;
-  static_assert(kTradesRegisters || Config::threads == kConsumers * 128 + (kProducers + 1) * 32);
-  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 16 == 0 && Config::tileK == kStageDepth);
+  // Where a block has a multiprocessor to itself, the producer warpgroup gives its registers to the consumers.
+  static constexpr bool kTradesRegisters = Config::blocksPerSm == 1;
+  static_assert(Config::threads == kConsumers * 128 + (kTradesRegisters || Config::realign ? 128 : (kProducers + 1) * 32));
+  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0 && Config::tileK == kStageDepth);
 
   static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
   static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kProducerRegisters) / kConsumers;
@@ -47,14 +47,15 @@ class Wgmma {
     if (warp >= kConsumers * 4) {
       if constexpr (kTradesRegisters) ptx::shrinkRegisters<kProducerRegisters>();
       const int producer = warp - kConsumers * 4;
-      if (producer == kProducers) {
+      const StageRing ring(p);
+      if constexpr (Config::realign) {
+        if (p.shared.out.count && threadIdx.x == Config::threads - 1) ptx::prefetchMap(p.outMap);
+        produceTiles(p, Producer(p, ring), threadIdx.x == kConsumers * 128, Config::tileM, Config::tileN);
+      } else if (producer == kProducers) {
         if (p.shared.out.count && ptx::electOne()) ptx::prefetchMap(p.outMap);
         awaitPreviousKernel();  // so that the next kernel is let in at once
-      }
-      const StageRing ring(p);
-      if (producer < kProducers && (Config::realign || ptx::electOne())) {
-        const bool first = producer == 0 && (!Config::realign || laneIndex() == 0);
-        produceTiles(p, Producer(p, ring, producer), first, Config::tileM, Config::tileN);
+      } else if (producer < kProducers && ptx::electOne()) {
+        produceTiles(p, Producer(p, ring, producer), producer == 0, Config::tileM, Config::tileN);
       }
     } else {
       if constexpr (kTradesRegisters) ptx::growRegisters<kConsumerRegisters>();

@@ -22,21 +22,18 @@ class StripWriter {
     batch_ = batch;
     row_ = sums.firstRow;
     col_ = sums.firstCol;
-    const bool halves = p_.out.dtype != DType::f32 && p_.out.colStride == 1;
-    const bool columns = p_.out.dtype != DType::f32 && p_.out.transposed && p_.out.alignment == 16 && p_.out.rows % 8 == 0;
-    if (!halves && !columns) writeFloats(sums);
+    const int pieces = piecesOfPairs();
+    if (pieces == 0) writeFloats(sums);
     const auto writePairs = [&](auto isBf16) {
       const auto pair = [&](int strip, int i) { return sums.template pair<isBf16>(strip, i); };
-      if (columns) writeColumns(pair);
+      const bool defers = Deferred && (kDefersColumns || !p_.out.transposed);
+      WG_ROLLED
+      for (int piece = 0; piece < pieces && !defers; ++piece) writePairsPiece<!Deferred, !kDefersColumns>(piece, pair);
       if constexpr (Deferred) {
         // Filled on every path, or the previous tile's would stay live throughout the epilogue.
         WG_UNROLL
-        for (int i = 0; i < Sums::kCount * kPairs; ++i)
-          held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
-        heldPieces_ = halves ? rowPieces() : 0;
-      } else if (halves) {
-        WG_ROLLED
-        for (int piece = 0; piece < rowPieces(); ++piece) writeRows(piece, pair);
+        for (int i = 0; i < Sums::kCount * kPairs; ++i) held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
+        heldPieces_ = defers ? pieces : 0;
       }
     };
     withFlags(writePairs, p_.out.dtype == DType::bf16);
@@ -45,7 +42,7 @@ class StripWriter {
   WG_DEVICE void writeHeldPiece() {
     if constexpr (Deferred) {
       if (heldPieces_ > 0)
-        writeRows(rowPieces() - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
+        writePairsPiece<true, kDefersColumns>(piecesOfPairs() - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
     }
   }
 
@@ -74,12 +71,25 @@ class StripWriter {
   using Floats = Pieces<32>;
   static constexpr int kPairs = Sums::kWidth / 4;
 
-  WG_DEVICE bool wholeWords() const { return p_.out.alignment == 16 && p_.out.cols % 8 == 0; }
-  WG_DEVICE int rowPieces() const { return wholeWords() ? Halves::kTotal : 2 * Sums::kCount; }
+  // Held and new sums together leave few registers for the stores.
+  static constexpr bool kCrowded = Deferred && Sums::kCount * Sums::kWidth > 192;
+  static constexpr bool kDefersColumns = Deferred && !kCrowded;
 
-  template <class Pair>
-  WG_DEVICE void writeRows(int piece, Pair pair) {
-    wholeWords() ? writeWords(piece, pair) : writeShifted(piece, pair);
+  WG_DEVICE bool wholeWords() const {
+    return p_.out.alignment == 16 && (p_.out.transposed ? p_.out.rows : p_.out.cols) % 8 == 0;
+  }
+
+  // Zero if the output cannot be written as packed pairs of 16-bit values.
+  WG_DEVICE int piecesOfPairs() const {
+    if (p_.out.dtype == DType::f32) return 0;
+    return wholeWords() ? Halves::kTotal : p_.out.colStride == 1 ? 2 * Sums::kCount : 0;
+  }
+
+  // The flags say which major orders can occur.
+  template <bool Rows, bool Columns, class Pair>
+  WG_DEVICE void writePairsPiece(int piece, Pair pair) {
+    if (Columns && (!Rows || p_.out.transposed)) return writeColumns(piece, pair);
+    if (Rows) wholeWords() ? writeWords(piece, pair) : writeShifted(piece, pair);
   }
 
   // A piece is the upper or lower half of a strip.
@@ -96,8 +106,7 @@ class StripWriter {
       if (known == piece) buffer.fill([&](int j) { return pair(known / 2, 2 * j + known % 2); });
     }
     __syncwarp();
-    constexpr int kInFlight = Deferred && Sums::kCount * Sums::kWidth > 192 ? 1 : 2;  // as registers allow
-    buffer.template copy<kInFlight>(matrixAt<uint16_t>(p_, out, batch_) + row * out.rowStride + col_, out.rowStride,
+    buffer.template copy<kCrowded ? 1 : 2>(matrixAt<uint16_t>(p_, out, batch_) + row * out.rowStride + col_, out.rowStride,
                 lesser(out.rows - row, 8), lesser(out.cols - col_, +Sums::kWidth));
   }
 
@@ -116,16 +125,13 @@ class StripWriter {
   }
 
   template <class Pair>
-  WG_DEVICE void writeColumns(Pair pair) {
-    WG_ROLLED
-    for (int piece = 0; piece < Halves::kTotal; ++piece) {
-      writePiece<Halves>(
-          piece,
-          [&](int strip, int col) { buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); }); },
-          [&](int64_t offset, int rows, int cols) {
-            buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.colStride, rows, cols);
-          });
-    }
+  WG_DEVICE void writeColumns(int piece, Pair pair) {
+    writePiece<Halves, false>(
+        piece,
+        [&](int strip, int col) { buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); }); },
+        [&](int64_t offset, int rows, int cols) {
+          buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.colStride, rows, cols);
+        });
   }
 
   WG_DEVICE void writeFloats(const Sums& sums) {
@@ -138,12 +144,12 @@ class StripWriter {
     }
   }
 
-  template <class Cut, class Fill, class Copy>
+  template <class Cut, bool MayUseTma = Tma, class Fill, class Copy>
   WG_DEVICE void writePiece(int piece, Fill fill, Copy copy) {
     const View& out = p_.out;
     const int row = row_ + Cut::strip(piece) * Sums::kStep, col = col_ + Cut::col(piece);
     if (row >= out.rows || col >= out.cols) return;
-    if constexpr (Tma) {
+    if constexpr (MayUseTma) {
       buffer_.base ^= toggle_;
       ptx::waitStoresRead<1>();
     }
@@ -152,12 +158,12 @@ class StripWriter {
     for (int known = 0; known < Cut::kTotal; ++known) {  // registers cannot be indexed at run time
       if (known == piece) fill(Cut::strip(known), Cut::col(known));
     }
-    if constexpr (Tma) {
+    if constexpr (MayUseTma) {
       if (p_.shared.out.count) {
         ptx::fenceForTma();
         __syncwarp();
         if (laneIndex() == 0)
-          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base);
+          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base, ptx::cachePolicy(p_.shared.out.streams));
         return;
       }
     }

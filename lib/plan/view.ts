@@ -30,6 +30,7 @@ export interface TmaSpec {
   boxRows: number;
   boxes: number;
   lastStart: number;
+  streams: boolean;
   promotion: number;
 }
 

@@ -108,7 +108,7 @@ export function withTensorMaps(
     const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
     return {
       ...view,
-      tma: { extents, strideBytes, boxRows, boxes, lastStart, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
+      tma: { extents, strideBytes, boxRows, boxes, lastStart, streams: false, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
     };
   };
   const { out } = views;
