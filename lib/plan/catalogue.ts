@@ -34,8 +34,15 @@ export interface WarpKernel extends Entry {
   family: 'warp';
 }
 
-export interface ScalarKernel extends Entry {
-  family: 'simt' | 'direct';
+export interface SimtKernel extends Entry {
+  family: 'simt';
+  threadM: number;
+  threadN: number;
+  sumBytes: number;
+}
+
+export interface DirectKernel extends Entry {
+  family: 'direct';
   sumBytes: number;
 }
 
@@ -43,7 +50,7 @@ export interface CpuKernel extends Entry {
   family: 'cpu';
 }
 
-type GpuKernel = WgmmaKernel | MmaKernel | WarpKernel | ScalarKernel;
+type GpuKernel = WgmmaKernel | MmaKernel | WarpKernel | SimtKernel | DirectKernel;
 export type Kernel = GpuKernel | CpuKernel;
 export type Family = Kernel['family'];
 

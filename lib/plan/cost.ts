@@ -1,34 +1,55 @@
-/** The cost model: seconds that a choice should take. */
+/** The cost model: cycles that a workload should take, at prices fitted to a sweep by bench/fit.ts. */
+import fitted from './prices.json';
 import type { Workload } from './workload';
 
-const ENGINES = {
-  wgmma: { math: 1.1, load: 1 / 55, latency: 1400, step: 60, tile: 100 },
-  lines: { math: 1.2, load: 1 / 32, latency: 1400, step: 200, tile: 100 },
-  mma: { math: 1.2, load: 1 / 45, latency: 1500, step: 200, tile: 1500 },
-  realign: { math: 2, load: 1 / 25, latency: 1500, step: 400, tile: 1500 },
-  warp: { math: 2, load: 1 / 20, latency: 1200, step: 100, tile: 1500 },
-  simt: { math: 1.5, load: 1 / 20, latency: 900, step: 200, tile: 1500 },
-  direct: { math: 4, load: 1 / 40, latency: 700, step: 100, tile: 1500 },
-};
-const STORES = { words: 1 / 32, halves: 1 / 16, columns: 1 / 20, scattered: 1 / 8 };
-const norm = (...values: number[]): number => values.reduce((sum, x) => sum + x ** 4, 0) ** 0.25;
+export type Prices = typeof fitted;
 
-export function estimateSeconds(w: Workload): number {
-  const e = ENGINES[w.engine];
-  const usable = w.multiprocessors * (w.cluster > 2 ? 0.91 : 1);
-  const perSm = 0.8 * Math.ceil(w.units / usable) + 0.2 * Math.max(w.units / usable, 0.7);
-  const store = w.storeBytes * STORES[w.storePath];
-  const unit = w.blocks * norm(w.mathCycles * e.math, w.loadBytes * e.load);
-  const busy = perSm * (norm(unit, store) + (w.hidesStores ? 0.1 : 0.7) * store);
-  const latency = Math.ceil(w.units / w.places) * (w.blocks * (e.latency / w.stages + e.step) + e.tile);
-  const l2 = (w.units * w.blocks * w.l2Bytes) / (w.multiprocessors * 36);
-  const cycles = norm(busy, latency, l2, (w.deviceBytes / w.bytesPerSecond) * w.hertz * 1.08);
-  const pass = (moved: number): number => (moved > 0 ? 1.7e-6 + (1.7 * moved) / w.bytesPerSecond : 0);
+/** The slowest of several things that run together, and a little more when others come close. */
+function slowest(x: number, y: number, z = 0): number {
+  return Math.sqrt(Math.sqrt(x * x * x * x + y * y * y * y + z * z * z * z));
+}
+
+export function estimateCycles(w: Workload, prices: Prices = fitted): number {
+  const { chip, helpers } = prices;
+  const engine = prices.engines[w.engine];
+  const path = prices.stores[w.storePath];
+
+  const loadBytes = w.loadBytes + w.offLineBytes * chip.offLine + w.offSectorBytes * chip.offSector;
+  const block = slowest(
+    w.mathCycles * engine.math,
+    loadBytes * engine.load,
+    (w.fragmentBytes + w.loadBytes) * engine.fragment + w.offWordBytes * engine.offWord,
+  );
+  const store = w.storeBytes * path.byte + w.storeRuns * path.run;
+  const l2Bytes = (w.blocks * loadBytes * w.fetchedShare) / w.multiprocessors;
+  const memory = (w.readCycles * chip.read + w.writeCycles * chip.write) / w.units;
+  // At its power limit a card slows its clock, so time follows the energy of all the work.
+  const energy =
+    (w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) + store * chip.storePower) / w.multiprocessors +
+    l2Bytes * chip.l2Power +
+    memory * chip.memoryPower;
+
+  // The share of its blocks that the next kernel can start while this one is still running.
+  const [fullWaves, rest] = [Math.floor((w.units - 1) / w.places), ((w.units - 1) % w.places) + 1];
+  const room = Math.min((w.places - rest) / Math.min(w.units, w.places), 1);
+  const latency = w.blocks * (engine.latency / w.stages + engine.step + block * engine.serial) + engine.tile;
+
+  const wave = (units: number, stores: number, delay: number): number => {
+    const mean = (units / w.places) * w.resident;
+    const busiest = Math.ceil(mean) * (1 - chip.balance) + mean * chip.balance;
+    const busy = busiest * (slowest(w.blocks * block, store) + stores + engine.unit);
+    return slowest(busy, delay, units * slowest(l2Bytes * chip.l2, memory, energy));
+  };
+  const product =
+    fullWaves * wave(w.places, store * prices.exposedStores[w.overlap], latency) +
+    wave(rest, store * chip.lastStore, latency * (1 - room * chip.hiddenLatency)) * (1 - room * chip.hiddenWave * (fullWaves ? 1 : chip.firstWave));
+
+  const sum = w.clusterSumBytes ? chip.clusterSum + w.clusterSumBytes * chip.clusterSumByte : 0;
+  const start = engine.launch + path.start + Math.log2(w.cluster) * chip.cluster + Math.min(w.units / w.multiprocessors, w.resident) * chip.blockStart;
   return (
-    (w.sharesSm ? 1.3e-6 : 2e-6) +
-    (cycles + 0.5 * store) / w.hertz +
-    (w.clusterK > 1 ? 0.4e-6 : 0) +
-    pass(w.packedBytes) +
-    pass(w.partialBytes)
+    product +
+    (start + sum) * (1 - room * chip.hiddenLaunch) +
+    (w.packCycles ? helpers.pack + w.packCycles * helpers.packMemory : 0) +
+    (w.partialCycles ? helpers.reduce + w.partialCycles * helpers.reduceMemory + w.slices * helpers.slice : 0)
   );
 }

@@ -1,7 +1,7 @@
 /** What a choice takes of the device: blocks, shared memory and scratch. Both costing and lowering start here. */
 import { BYTES, sumDType } from '../dtype';
 import { MAX_EXTENT } from '../layout';
-import { ceilDiv, product } from '../math';
+import { ceilDiv, clamp, product } from '../math';
 import type { Problem } from '../problem';
 import { mmaWarps, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Choice } from './choice';
@@ -23,6 +23,8 @@ export interface Footprint {
   units: number;
   /** Units that the device runs at once. */
   places: number;
+  /** Blocks on each multiprocessor. */
+  resident: number;
   sharedBytes: number;
   shared?: SharedLayout;
   /** Of operands that must first be copied to aligned rows. */
@@ -43,7 +45,7 @@ export function needsPacking(kernel: Kernel, view: View): boolean {
 
 /** `problem` is already swapped if the choice says so. Undefined if the choice does not fit. */
 export function footprintOf(problem: Problem, choice: Choice, target: Target): Footprint | undefined {
-  const { kernel, clusterM, clusterN, clusterK, slices } = choice;
+  const { kernel, clusterM, clusterN, clusterK, slices, resident } = choice;
   const { m, n, k, batches, batchShape } = problem;
   const axes = batchShape.length + (slices > 1 ? 1 : 0);
   if (axes > (kernel.family === 'wgmma' ? TMA_BATCH_AXES : MAX_BATCH_AXES)) return undefined;
@@ -63,13 +65,13 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     kBlocks: ceilDiv(k, kernel.tileK),
     units,
     places: 0,
+    resident: 1,
     sharedBytes: 0,
     packedBytes: packedBytes(kernel, problem.a, batchShape) + packedBytes(kernel, problem.b, batchShape),
     partialBytes: slices > 1 ? slices * batches * m * scratchPitch(n, sums) * BYTES[sums] : 0,
   };
   if (target.kind === 'cpu') return { ...footprint, places: target.threads };
 
-  let resident = choice.resident;
   if (kernel.family === 'wgmma') {
     const budget = Math.min(target.sharedBytesPerBlock, target.sharedBytesPerSm / resident - RESERVED_BYTES);
     const loads =
@@ -99,12 +101,11 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     footprint.sharedBytes = 2 * kernel.tileK * (tileM + 4 + tileN + 4) * kernel.sumBytes;
   }
   if (footprint.sharedBytes > target.sharedBytesPerBlock) return undefined;
-  resident = Math.min(
-    resident,
-    Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES)),
-  );
+  const fitting = Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES));
+  if (Math.min(fitting, kernel.blocksPerSm) > resident) return undefined; // another choice is the same
+  footprint.resident = clamp(fitting, 1, resident);
   const cluster = clusterM * clusterN * clusterK;
-  const blocks = target.multiprocessors * Math.max(resident, 1) * (cluster > 2 ? CLUSTERED_SHARE : 1);
+  const blocks = target.multiprocessors * footprint.resident * (cluster > 2 ? CLUSTERED_SHARE : 1);
   footprint.places = Math.max(Math.floor(blocks / cluster), 1) * cluster * tilesPerBlock(kernel);
   return footprint;
 }

@@ -4,7 +4,7 @@ import { leastBy } from '../math';
 import { transposeProblem, type Problem } from '../problem';
 import { takesDType, type Kernel } from './catalogue';
 import { choicesFor, type Choice } from './choice';
-import { estimateSeconds } from './cost';
+import { estimateCycles } from './cost';
 import { footprintOf, type Footprint } from './footprint';
 import { lower } from './lower';
 import type { Steps } from './step';
@@ -42,7 +42,7 @@ export function candidatesFor(problem: Problem, target: Target, kernels: readonl
     const oriented = choice.swap ? swapped : problem;
     const footprint = footprintOf(oriented, choice, target);
     if (!footprint || footprint.packedBytes + footprint.partialBytes > scratchLimit) continue;
-    const seconds = target.kind === 'gpu' ? estimateSeconds(workloadOf(oriented, choice, footprint, target)) : 0;
+    const seconds = target.kind === 'gpu' ? estimateCycles(workloadOf(oriented, choice, footprint, target)) / target.clockHertz : 0;
     candidates.push({ choice, problem: oriented, footprint, seconds });
   }
   return candidates;

@@ -2,68 +2,116 @@
 import { BYTES } from '../dtype';
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { tilesPerBlock } from './catalogue';
+import { tilesPerBlock, type Kernel } from './catalogue';
 import type { Choice } from './choice';
-import type { Footprint } from './footprint';
+import { needsPacking, type Footprint } from './footprint';
 import { flopsPerCycle, type GpuTarget } from './target';
-import { viewBytes } from './view';
+import { viewBytes, type View } from './view';
 
-export type Engine = 'wgmma' | 'lines' | 'mma' | 'realign' | 'warp' | 'simt' | 'direct';
-export type StorePath = 'words' | 'halves' | 'columns' | 'scattered';
+/** Kernels whose costs have the same prices. */
+export type Engine = 'wgmma' | 'wgmmaRealign' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
+/** The ways in which kernels/store writes a tile. */
+export type StorePath = 'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements';
+/** What runs while a tile is stored. */
+export type Overlap = 'none' | 'deferred' | 'otherTile';
 
 export interface Workload {
   engine: Engine;
   storePath: StorePath;
-  multiprocessors: number;
-  hertz: number;
-  bytesPerSecond: number;
+  overlap: Overlap;
+  /** Thread blocks' worth of work, how many run at once, and how many of those share a multiprocessor. */
   units: number;
   places: number;
-  /** Blocks of K in each unit. */
+  resident: number;
+  /** Blocks of K in each unit, and how many are in flight. */
   blocks: number;
   stages: number;
-  /** Of one block of K. */
+  /** For one block of K: cycles at the data sheet's rate, and bytes. */
   mathCycles: number;
   loadBytes: number;
-  l2Bytes: number;
+  fragmentBytes: number;
+  /** Loaded from rows that do not start on a cache line, on a sector, and on 16 bytes. */
+  offLineBytes: number;
+  offSectorBytes: number;
+  offWordBytes: number;
+  /** The share of the loads that multicast leaves to this unit. */
+  fetchedShare: number;
+  /** Of each unit. */
   storeBytes: number;
-  deviceBytes: number;
-  packedBytes: number;
-  partialBytes: number;
-  clusterK: number;
+  storeRuns: number;
+  clusterSumBytes: number;
   cluster: number;
-  hidesStores: boolean;
-  sharesSm: boolean;
+  /** Cycles that device memory needs at its peak rate. */
+  readCycles: number;
+  writeCycles: number;
+  packCycles: number;
+  partialCycles: number;
+  slices: number;
+  multiprocessors: number;
+}
+
+function engineOf(kernel: Kernel): Engine {
+  if (kernel.family === 'wgmma' || kernel.family === 'mma') return kernel.realign ? `${kernel.family}Realign` : kernel.family;
+  return kernel.family as Engine;
+}
+
+function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
+  const words = out.alignment === 16 && ((out.transposed ? out.rows : out.cols) * BYTES[out.dtype]) % 16 === 0;
+  if (kernel.family === 'simt' || kernel.family === 'direct') return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
+  if (slices > 1 || BYTES[out.dtype] > 2) {
+    const rows = slices > 1 || (words && !out.transposed);
+    return rows && kernel.family === 'wgmma' && kernel.tileN >= 32 ? 'words' : 'scattered';
+  }
+  if (words) return out.transposed ? 'columns' : 'words';
+  return out.colStride === 1 ? 'shifted' : 'scattered';
+}
+
+function overlapOf({ kernel }: Choice, storePath: StorePath, resident: number): Overlap {
+  if (resident > 1 || (kernel.family === 'wgmma' && kernel.pingPong)) return 'otherTile';
+  if (kernel.family !== 'wgmma' || !kernel.deferStores || storePath === 'scattered') return 'none';
+  return storePath === 'columns' && kernel.tileM * kernel.tileN > 128 * 192 ? 'none' : 'deferred';
 }
 
 export function workloadOf(problem: Problem, choice: Choice, footprint: Footprint, target: GpuTarget): Workload {
   const { kernel, clusterM, clusterN, clusterK, slices } = choice;
-  const { tileM, tileN, units, places, packedBytes, partialBytes } = footprint;
-  const { out, dtype, batchShape } = problem;
-  const [rows, cols] = [Math.min(tileM, problem.m), Math.min(tileN, problem.n)];
-  const depthBytes = Math.min(kernel.tileK, problem.k) * BYTES[dtype];
-  const whole = out.alignment === 16;
-  const per = tilesPerBlock(kernel);
+  const { tileM, tileN, resident } = footprint;
+  const { m, n, k, a, b, out, dtype, batchShape } = problem;
+  const tiles = tilesPerBlock(kernel);
+  const [rows, cols] = [Math.min(tileM, m), Math.min(tileN, n)];
+  const lineBytes = tiles * kernel.tileK * BYTES[dtype] * (kernel.family === 'wgmma' ? 1 : Math.min(k / kernel.tileK, 1));
+  const wholeBoxes = (extent: number, kMajor: boolean): number => (kernel.family === 'wgmma' && !kMajor ? 64 * ceilDiv(extent, 64) : extent);
+  const [aBytes, bBytes] = [wholeBoxes(rows, !a.transposed) * lineBytes, wholeBoxes(cols, b.transposed) * lineBytes];
+  const isOff = (view: View, bytes: number): boolean =>
+    !needsPacking(kernel, view) && ((view.transposed ? view.colStride : view.rowStride) * BYTES[dtype] + view.misalignment) % bytes !== 0;
+  const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
+  const storePath = storePathOf(problem, choice);
+  const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
+  const [partM, partN] = kernel.family === 'wgmma' ? [64, tileN] : kernel.family === 'mma' ? [kernel.warpM, kernel.warpN] : kernel.family === 'simt' ? [kernel.threadM, kernel.threadN] : [tileM, tileN];
   return {
-    engine: kernel.family === 'mma' && kernel.realign ? 'realign' : kernel.family === 'wgmma' && kernel.realign ? 'lines' : (kernel.family as Engine),
-    storePath: slices > 1 ? 'words' : out.transposed ? (whole ? 'columns' : 'scattered') : whole ? 'words' : 'halves',
-    multiprocessors: target.multiprocessors,
-    hertz: target.clockHertz,
-    bytesPerSecond: target.bytesPerSecond,
-    units: units / per,
-    places: places / per,
+    engine: engineOf(kernel),
+    storePath,
+    overlap: overlapOf(choice, storePath, resident),
+    units: ceilDiv(footprint.units, tiles),
+    places: footprint.places / tiles,
+    resident,
     blocks: ceilDiv(footprint.kBlocks, clusterK * slices),
     stages: footprint.shared?.stages ?? 1,
-    mathCycles: (per * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, dtype),
-    loadBytes: per * (rows + cols) * depthBytes,
-    l2Bytes: (rows / clusterN + cols / clusterM) * depthBytes * (per > 1 ? Math.sqrt(per) : 1),
-    storeBytes: (per * rows * cols * (slices > 1 ? 4 : BYTES[out.dtype])) / clusterK,
-    deviceBytes: viewBytes(problem.a, batchShape) + viewBytes(problem.b, batchShape) + viewBytes(out, batchShape),
-    packedBytes,
-    partialBytes,
-    clusterK,
+    mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, dtype),
+    loadBytes: aBytes + bBytes,
+    fragmentBytes: tiles * tileM * tileN * (1 / partM + 1 / partN) * kernel.tileK * BYTES[dtype],
+    offLineBytes: off(128),
+    offSectorBytes: off(32),
+    offWordBytes: off(16),
+    fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
+    storeBytes: (tiles * rows * cols * (slices > 1 ? 4 : BYTES[out.dtype])) / clusterK,
+    storeRuns: (tiles * (out.transposed && slices === 1 ? cols : rows)) / clusterK,
+    clusterSumBytes: (clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0),
     cluster: clusterK * clusterM * clusterN,
-    hidesStores: kernel.family === 'wgmma' && (kernel.pingPong || kernel.deferStores || choice.resident > 1),
-    sharesSm: choice.resident > 1,
+    readCycles: memoryCycles(viewBytes(a, batchShape) + viewBytes(b, batchShape)),
+    writeCycles: memoryCycles(viewBytes(out, batchShape)),
+    packCycles: memoryCycles(footprint.packedBytes),
+    partialCycles: memoryCycles(footprint.partialBytes),
+    slices,
+    multiprocessors: target.multiprocessors,
   };
 }

@@ -1,0 +1,86 @@
+/** Fits the cost model's prices to sweeps, and says how far its choices fall behind the best. */
+import { choiceName } from '../lib/plan/choice';
+import { estimateCycles, type Prices } from '../lib/plan/cost';
+import { candidatesFor } from '../lib/plan/plan';
+import type { GpuTarget } from '../lib/plan/target';
+import { workloadOf, type Workload } from '../lib/plan/workload';
+import { leastBy } from '../lib/math';
+import { problemOf } from './problem';
+import { geometricMean } from './summary';
+import type { Sweep } from './sweep';
+
+export interface Observation {
+  name: string;
+  workload: Workload;
+  cycles: number;
+  weight: number;
+}
+
+/** The timed candidates of one case. Those near the best of their kind matter most. */
+export function observe(sweep: Sweep, target: GpuTarget): Observation[] {
+  const best = Math.min(...Object.values(sweep.seconds));
+  return candidatesFor(problemOf(sweep), target, target.kernels).flatMap(({ problem, choice, footprint }) => {
+    const name = choiceName(choice);
+    const seconds = sweep.seconds[name];
+    if (!seconds) return [];
+    const weight = 0.15 + (best / seconds) ** 5;
+    return [{ name, workload: workloadOf(problem, choice, footprint, target), cycles: seconds * target.clockHertz, weight }];
+  });
+}
+
+/** The time of the model's choice over that of the best. */
+export function regretOf(observations: readonly Observation[], prices: Prices): number {
+  const chosen = leastBy(observations, ({ workload }) => estimateCycles(workload, prices));
+  return chosen.cycles / Math.min(...observations.map(({ cycles }) => cycles));
+}
+
+export function meanRegret(cases: readonly Observation[][], prices: Prices): number {
+  return geometricMean(cases.map((observations) => regretOf(observations, prices)));
+}
+
+function mapPrices(prices: Prices, change: (price: number) => number): Prices {
+  return JSON.parse(JSON.stringify(prices), (_, value: unknown) => (typeof value === 'number' ? change(value) : value)) as Prices;
+}
+
+/** An error that all candidates of a case share changes no choice, so most of it is forgiven. */
+const FORGIVEN = 0.75;
+/** Errors beyond this logarithm count for less than their square. */
+const OUTLIER = 0.1;
+/** The pull towards the present prices, which holds those that the sweeps say little about. */
+const INERTIA = 0.1;
+
+export async function fitPrices(cases: readonly Observation[][], start: Prices, maxIterations = 25): Promise<Prices> {
+  const { levenbergMarquardt } = await import('ml-levenberg-marquardt');
+  // The unknowns are logarithms of factors on the present prices, which therefore stay positive.
+  const initialValues: number[] = [];
+  mapPrices(start, () => initialValues.push(0));
+  const pricesAt = (logs: readonly number[]): Prices => {
+    let index = 0;
+    return mapPrices(start, (price) => price * Math.exp(logs[index++]));
+  };
+  const residuals = (logs: readonly number[]): number[] => {
+    const prices = pricesAt(logs);
+    const all = logs.map((log) => log * INERTIA);
+    for (const observations of cases) {
+      const errors = observations.map(({ workload, cycles }) => Math.log(estimateCycles(workload, prices) / cycles));
+      const shared =
+        observations.reduce((sum, { weight }, i) => sum + weight * errors[i], 0) /
+        observations.reduce((sum, { weight }) => sum + weight, 0);
+      observations.forEach(({ weight }, i) => {
+        const error = errors[i] - FORGIVEN * shared;
+        all.push((weight * error) / Math.sqrt(1 + Math.abs(error) / OUTLIER));
+      });
+    }
+    return all;
+  };
+  const x = residuals(initialValues).map((_, index) => index);
+  const { parameterValues } = levenbergMarquardt(
+    { x, y: x.map(() => 0) },
+    (logs) => {
+      const all = residuals(logs);
+      return (index) => all[index];
+    },
+    { initialValues, damping: 1, gradientDifference: 1e-3, errorTolerance: 1e-3, maxIterations, dampingStepDown: 2 },
+  );
+  return mapPrices(pricesAt(parameterValues), (price) => Number(price.toPrecision(3)));
+}
