@@ -14,6 +14,8 @@ export interface Case {
   dtype: OperandDType;
   /** Elements by which the operands and the output start into their storage. */
   offset?: number;
+  /** Each call's result is the next one's `a`, so N must equal K. */
+  chained?: boolean;
   kernel?: string;
   name?: string;
   /** Cases of a suite that are summarised together. */

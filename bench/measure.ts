@@ -1,10 +1,10 @@
 /** Times one case: warpgemm, cuBLASLt at its best, and for few rows the floor of reading the weights. */
-import { capture, explain, gemm, scope, type Explanation, type Graph } from '../lib';
+import { capture, explain, gemm, type Explanation, type Graph } from '../lib';
 import { hasCode } from '../lib/errors';
 import { leastBy } from '../lib/math';
 import type { Replayable, Timing } from '../lib/stopwatch';
 import type { Case } from './case';
-import type { OperandSet } from './operands';
+import { usingOperands, type OperandSet } from './operands';
 import type { Rig } from './rig';
 import { Sample } from './verify';
 
@@ -21,18 +21,8 @@ const ROUNDS = 9;
 const FLOOR_ROWS = 64;
 
 /** Runs `use` on the operands of a run, and frees them. */
-export async function withOperands<T>(
-  rig: Rig,
-  benchmark: Case,
-  seconds: number,
-  use: (sets: OperandSet[]) => Promise<T>,
-): Promise<T> {
-  const sets = scope(() => rig.operandsFor(benchmark, seconds));
-  try {
-    return await use(sets);
-  } finally {
-    for (const { a, b, out } of sets) for (const matrix of [a, b, out]) matrix.dispose();
-  }
+export function withOperands<T>(rig: Rig, benchmark: Case, seconds: number, use: (sets: OperandSet[]) => Promise<T>): Promise<T> {
+  return usingOperands(() => rig.operandsFor(benchmark, seconds), use);
 }
 
 export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {

@@ -1,5 +1,5 @@
 /** Sets of random operands for one case, each in memory of its own. */
-import { random, zeros, type DeviceName, type Matrix, type OperandDType } from '../lib';
+import { gemm, random, scope, zeros, type DeviceName, type Matrix, type OperandDType } from '../lib';
 import { BYTES } from '../lib/dtype';
 import { roundUp } from '../lib/math';
 import type { Case } from './case';
@@ -12,7 +12,7 @@ export interface OperandSet {
 
 /** Every set starts on 256 bytes, as a new matrix would, plus the case's offset. */
 export function makeOperands(
-  { m, n, k, batches, layout, dtype, offset = 0 }: Case,
+  { m, n, k, batches, layout, dtype, offset = 0, chained }: Case,
   count: number,
   device: DeviceName,
 ): OperandSet[] {
@@ -37,5 +37,21 @@ export function makeOperands(
     carve(k, n, layout[1] === 't', 2),
     carve(m, n, false),
   ];
-  return a.map((_, index) => ({ a: a[index], b: b[index], out: out[index] }));
+  if (!chained) return a.map((_, index) => ({ a: a[index], b: b[index], out: out[index] }));
+
+  // Scaled weights keep the values the same size all along the chain.
+  for (const weights of b) {
+    gemm(zeros([k, 0], { dtype, device }), zeros([0, n], { dtype, device }), { c: weights, beta: k ** -0.5, out: weights });
+  }
+  return b.map((_, index) => ({ a: index > 0 ? out[index - 1] : a[0], b: b[index], out: out[index] }));
+}
+
+/** Runs `use` on the sets that `make` gives, and frees them. */
+export async function usingOperands<T>(make: () => OperandSet[], use: (sets: OperandSet[]) => Promise<T>): Promise<T> {
+  const sets = scope(make);
+  try {
+    return await use(sets);
+  } finally {
+    for (const { a, b, out } of sets) for (const matrix of [a, b, out]) matrix.dispose();
+  }
 }

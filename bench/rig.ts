@@ -31,7 +31,7 @@ export class Rig {
     const calls = clamp(Math.round(seconds / guess), 1, MAX_CALLS);
     const sets = makeOperands(
       benchmark,
-      Math.min(calls, Math.ceil(ROTATION_BYTES / bytesOf(benchmark))),
+      benchmark.chained ? calls : Math.min(calls, Math.ceil(ROTATION_BYTES / bytesOf(benchmark))),
       this.device.id,
     );
     return Array.from({ length: calls }, (_, call) => sets[call % sets.length]);

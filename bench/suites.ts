@@ -83,6 +83,8 @@ const SUITES = {
       group: 'tiny',
     })),
   ],
+  chain: (): Shape[] =>
+    [1, 13, 64, 512, 2048].flatMap((m) => [768, 2048, 4096, 7168].map((size) => ({ ...shape(m, size, size), chained: true }))),
   random: ({ seed, onCpu }): Shape[] => randomShapes(seed, onCpu ? 2048 : 16384),
 } satisfies Record<string, (settings: SuiteSettings) => Shape[]>;
 

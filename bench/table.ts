@@ -5,17 +5,17 @@ import { shapeLabel } from './case';
 import type { Report } from './run';
 import type { Result } from './summary';
 
-interface Column {
+export interface Column<Row> {
   title: string;
   numeric?: boolean;
-  cell(result: Result): string | undefined;
+  cell(row: Row): string | undefined;
 }
 
-function figure(value: number | undefined, unit = ''): string | undefined {
+export function figure(value: number | undefined, unit = ''): string | undefined {
   return value === undefined ? undefined : (value >= 100 ? value.toFixed(0) : value.toPrecision(3)) + unit;
 }
 
-function micros(seconds: number | undefined): string | undefined {
+export function micros(seconds: number | undefined): string | undefined {
   return figure(seconds && seconds * 1e6);
 }
 
@@ -23,7 +23,7 @@ function timing(time: Timing | undefined): string | undefined {
   return time && `${micros(time.seconds)} ±${(time.spread * 50).toFixed(1)}%`;
 }
 
-const COLUMNS: Column[] = [
+const COLUMNS: Column<Result>[] = [
   { title: 'name', cell: ({ name }) => name?.replace(/\p{Cc}/gu, ' ') },
   { title: 'M×N×K', cell: shapeLabel },
   { title: 'type', cell: ({ dtype, layout }) => `${dtype} ${layout}` },
@@ -42,14 +42,15 @@ const COLUMNS: Column[] = [
   { title: 'check', cell: ({ verified }) => (verified ? 'ok' : 'WRONG') },
 ];
 
-function formatResults(results: readonly Result[]): string {
-  const columns = COLUMNS.filter((column) => results.some((result) => column.cell(result) !== undefined));
+/** Leaves out empty columns. */
+export function formatTable<Row>(all: readonly Column<Row>[], rows: readonly Row[]): string {
+  const columns = all.filter((column) => rows.some((row) => column.cell(row) !== undefined));
   const table = new Table({
     head: columns.map(({ title }) => title),
     colAligns: columns.map(({ numeric }) => (numeric ? 'right' : 'left')),
     style: { head: [], border: [], compact: true },
   });
-  for (const result of results) table.push(columns.map((column) => column.cell(result) ?? ''));
+  for (const row of rows) table.push(columns.map((column) => column.cell(row) ?? ''));
   return table.toString();
 }
 
@@ -69,7 +70,7 @@ export function formatReport({ device, cublasLt, ceilings, hostTime, suites }: R
   const bare = hostTime.bareLaunchSeconds ? ` (a bare launch: ${micros(hostTime.bareLaunchSeconds)} µs)` : '';
   lines.push(`Host time per call: ${micros(hostTime.gemmSeconds)} µs${bare}`);
   for (const { name, seed, results, summaries } of suites) {
-    lines.push('', seed === undefined ? name : `${name}, seed ${seed}`, formatResults(results));
+    lines.push('', seed === undefined ? name : `${name}, seed ${seed}`, formatTable(COLUMNS, results));
     for (const { name, cases, geometricMean, worst, worstCase } of summaries) {
       lines.push(
         `${name}: mean ${figure(geometricMean)}× over ${cases}, worst ${figure(worst)}× at ${worstCase}`,

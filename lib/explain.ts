@@ -1,18 +1,18 @@
 /** What gemm() would do, and what it can choose from. */
 import { checkCall, type GemmOptions } from './call';
 import { resolveDevice, type DeviceName } from './device';
+import { planCall } from './dispatch';
 import { OPERAND_DTYPES, type OperandDType } from './dtype';
 import type { Matrix } from './matrix';
 import { takesDType, type Family } from './plan/catalogue';
 import { peakRates } from './plan/target';
-import { planGemm } from './plan/plan';
 import { viewBytes } from './plan/view';
 import { checkProblem } from './problem';
 
 export interface Explanation {
   /** The catalogue entry. */
   kernel: string;
-  /** The rule of the dispatch table that chose it. */
+  /** The rule of the dispatch table that chose it, or `'forced'` or `'tuned'`. */
   rule: string;
   /** As the kernel sees it: a batch against one `b` is folded into `m`. */
   problem: { m: number; n: number; k: number; batches: number };
@@ -42,7 +42,7 @@ export function explain<D extends OperandDType>(
   const call = checkCall(a, b, options);
   const { target } = call.a.storage.device;
   const { problem } = checkProblem(call);
-  const { choice, rule, steps, scratchBytes, tile, waves } = planGemm(problem, target, call.kernel);
+  const { choice, rule, steps, scratchBytes, tile, waves } = planCall(call, problem);
   const { m, n, k, batches, batchShape } = problem;
   const bytes = [problem.a, problem.b, problem.out, problem.c].reduce(
     (sum, view) => sum + (view ? viewBytes(view, batchShape) : 0),

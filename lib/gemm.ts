@@ -1,10 +1,10 @@
 import { callKey, checkCall, type Call, type GemmOptions } from './call';
 import { copyInto } from './copy';
+import { planCall } from './dispatch';
 import type { FloatDType, OperandDType } from './dtype';
 import type { Layout } from './layout';
 import { Matrix } from './matrix';
 import { outOfMemory } from './memory';
-import { planGemm } from './plan/plan';
 import { checkProblem } from './problem';
 import { Program, programCache } from './program';
 import { consume, createTensor, overlaps, sameView, type Tensor } from './tensor';
@@ -45,10 +45,14 @@ function prepare(call: Call): Prepared {
     const { device } = call.a.storage;
     const { problem, result } = checkProblem(call);
     if (result.spanBytes > device.target.memoryBytes) throw outOfMemory(device, result.spanBytes);
-    prepared = { program: new Program(device, planGemm(problem, device.target, call.kernel)), result };
+    prepared = { program: new Program(device, planCall(call, problem)), result };
     programs.set(key, prepared);
   }
   return prepared;
+}
+
+export function forgetPlans(): void {
+  programs.clear();
 }
 
 export function runCall(program: Program, { a, b, c, bias, alpha, beta }: Call, out: Tensor): void {

@@ -13,3 +13,4 @@ export { memory, trim, type MemoryUsage } from './memory';
 export type { Activation } from './plan/step';
 export { ready, synchronize } from './queue';
 export { scope } from './scope';
+export { tune, type Tuning } from './tune/tune';

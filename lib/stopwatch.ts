@@ -59,7 +59,7 @@ export class Stopwatch {
     });
   }
 
-  dispose(): void {
+  [Symbol.dispose](): void {
     this.#eviction?.dispose();
   }
 }

@@ -10,6 +10,7 @@ import { chooseSuites, defaultsOf, withCaseOptions, withProgress, type CaseOptio
 interface BenchOptions extends CaseOptions {
   ladder?: boolean;
   kernel?: string;
+  tuned?: boolean;
 }
 
 function ladder(chosen: Suite[], options: BenchOptions, device: Device): Suite {
@@ -22,6 +23,7 @@ function ladder(chosen: Suite[], options: BenchOptions, device: Device): Suite {
 
 async function bench(names: string[], options: BenchOptions): Promise<void> {
   const device = resolveDevice(options.device, '--device');
+  if (!options.tuned) process.env.WARPGEMM_CACHE = 'off';
   let suites = chooseSuites(names, options, device);
   if (options.ladder) suites = [ladder(suites, options, device)];
   if (suites.length === 0) suites = chooseSuites(['quick'], options, device);
@@ -44,5 +46,6 @@ export function benchCommand(): Command {
       ),
     )
     .option('--kernel <name>', 'force this catalogue entry')
+    .option('--tuned', 'use the tuning cache, which is otherwise ignored')
     .action(bench);
 }

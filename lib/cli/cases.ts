@@ -25,7 +25,7 @@ export interface CaseOptions {
   json?: boolean;
 }
 
-function wholeNumber(least: number): (text: string) => number {
+export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (!/^\d{1,15}$/.test(text) || Number(text) < least)
       throw new InvalidArgumentError(`Expected a whole number from ${least} up.`);

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import type { WarpgemmError } from '../errors';
 import { benchCommand } from './bench';
 import { infoCommand } from './info';
+import { tuneCommand } from './tune';
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- importing it would copy it into dist
 const { version } = require('warpgemm/package.json') as { version: string };
@@ -12,6 +13,7 @@ new Command('warpgemm')
   .version(version)
   .addCommand(benchCommand())
   .addCommand(infoCommand())
+  .addCommand(tuneCommand())
   .parseAsync()
   .catch((error: unknown) => {
     const { code, message } = error as Partial<WarpgemmError>;

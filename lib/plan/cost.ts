@@ -1,4 +1,4 @@
-/** The cost model: cycles that a workload should take, at prices fitted to a sweep by bench/fit.ts. */
+/** The cost model: cycles that a workload should take, at prices fitted to a sweep by bench/model/fit.ts. */
 import fitted from './prices.json';
 import type { Workload } from './workload';
 

@@ -60,6 +60,12 @@ export function planCandidate({ choice, problem, footprint }: Candidate, target:
 }
 
 export function planGemm(problem: Problem, target: Target, forced?: string): Plan {
+  const { candidate, rule } = chooseCandidate(problem, target, forced);
+  return planCandidate(candidate, target, rule);
+}
+
+/** The cheapest candidate of the first rule that has any, or of the `forced` kernel. */
+export function chooseCandidate(problem: Problem, target: Target, forced?: string): { candidate: Candidate; rule: string } {
   const groups =
     forced === undefined
       ? matchingRules(problem, target).map(({ name, kernels }) => ({
@@ -69,12 +75,7 @@ export function planGemm(problem: Problem, target: Target, forced?: string): Pla
       : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)] }];
   for (const { name, kernels } of groups) {
     const candidates = candidatesFor(problem, target, kernels);
-    if (candidates.length > 0)
-      return planCandidate(
-        leastBy(candidates, ({ seconds }) => seconds),
-        target,
-        name,
-      );
+    if (candidates.length > 0) return { candidate: leastBy(candidates, ({ seconds }) => seconds), rule: name };
   }
   const size = `${problem.m}×${problem.n}×${problem.k} with ${problem.batchShape.length} batch axes of ${problem.batches} matrices`;
   if (forced === undefined)

@@ -8,6 +8,7 @@ import { runCall } from '../gemm';
 import { clamp, roundUp } from '../math';
 import { Matrix } from '../matrix';
 import type { Kernel } from '../plan/catalogue';
+import { choiceName } from '../plan/choice';
 import { planCandidate, type Candidate, type Plan } from '../plan/plan';
 import { Program } from '../program';
 import { scope } from '../scope';
@@ -18,6 +19,8 @@ type CallWithOut = Call & { out: Tensor };
 
 const RUN_SECONDS = 150e-6;
 const MAX_CALLS = 30;
+/** A factor on the estimated time. */
+const HOPELESS = 4;
 const ROW_ELEMENTS = 256;
 
 /** A tile that is best among independent calls can be poor in a chain, so a trial has some of each. */
@@ -36,6 +39,13 @@ export function shortlist(candidates: readonly Candidate[], count: number): Cand
     .sort((x, y) => x.score - y.score)
     .slice(0, count)
     .map(({ candidate }) => candidate);
+}
+
+/** `usual`, then those of `rivals` that differ from it and are not hopeless. */
+export function withDefault(usual: Candidate, rivals: readonly Candidate[]): Candidate[] {
+  const worthTiming = ({ choice, seconds }: Candidate): boolean =>
+    choiceName(choice) !== choiceName(usual.choice) && (usual.seconds === 0 || seconds < HOPELESS * usual.seconds);
+  return [usual, ...rivals.filter(worthTiming)];
 }
 
 /** Random tensors with the layout and alignment of `like`. They last as long as the current scope. */
@@ -77,8 +87,7 @@ export async function timeCandidates(
   rounds: number,
 ): Promise<number[]> {
   const { device } = call.a.storage;
-  const guess = Math.min(...candidates.map(({ seconds }) => seconds));
-  const count = device.target.kind === 'cpu' ? 1 : clamp(Math.round(RUN_SECONDS / guess), 1, MAX_CALLS);
+  const count = device.target.kind === 'cpu' ? 1 : clamp(Math.round(RUN_SECONDS / candidates[0].seconds), 1, MAX_CALLS);
   const plans = candidates.map((candidate) => planCandidate(candidate, device.target, 'trial'));
   const graphs = scope(() => {
     const calls = trialCalls(call, out, count);

@@ -1,7 +1,7 @@
 /** The shapes to which the cost model is fitted. They are drawn at random, so the suites stay a fair test. */
-import { roundUp } from '../lib/math';
-import { bytesOf, flopsOf, LAYOUTS, type Case } from './case';
-import { uniform } from './suites';
+import { roundUp } from '../../lib/math';
+import { bytesOf, flopsOf, LAYOUTS, type Case } from '../case';
+import { uniform } from '../suites';
 
 /** Larger products only repeat what these show. */
 const MAX_FLOPS = 4e11;

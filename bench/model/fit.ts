@@ -1,12 +1,12 @@
 /** Fits the cost model's prices to sweeps, and says how far its choices fall behind the best. */
-import { choiceName } from '../lib/plan/choice';
-import { estimateCycles, type Prices } from '../lib/plan/cost';
-import { candidatesFor } from '../lib/plan/plan';
-import type { GpuTarget } from '../lib/plan/target';
-import { workloadOf, type Workload } from '../lib/plan/workload';
-import { leastBy } from '../lib/math';
-import { problemOf } from './problem';
-import { geometricMean } from './summary';
+import { choiceName } from '../../lib/plan/choice';
+import { estimateCycles, type Prices } from '../../lib/plan/cost';
+import { candidatesFor } from '../../lib/plan/plan';
+import type { GpuTarget } from '../../lib/plan/target';
+import { workloadOf, type Workload } from '../../lib/plan/workload';
+import { leastBy } from '../../lib/math';
+import { problemOf } from '../problem';
+import { geometricMean } from '../summary';
 import type { Sweep } from './sweep';
 
 export interface Observation {
