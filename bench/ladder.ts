@@ -5,7 +5,17 @@ import { candidatesFor } from '../lib/plan/plan';
 import type { Case } from './case';
 import { problemOf } from './problem';
 
-const RUNGS = [/^naive/, /^direct/, /^simt/, /^warp/, /^mma/, /^wgmma/, /^cpu_portable/, /^cpu_avx2/, /^cpu_avx512/];
+const RUNGS = [
+  /^naive/,
+  /^direct/,
+  /^simt/,
+  /^warp/,
+  /^mma/,
+  /^wgmma/,
+  /^cpu_portable/,
+  /^cpu_avx2/,
+  /^cpu_avx512/,
+];
 
 export function ladderCases(benchmark: Case, device: DeviceName): Case[] {
   const { target } = resolveDevice(device);

@@ -21,7 +21,12 @@ const ROUNDS = 9;
 const FLOOR_ROWS = 64;
 
 /** Runs `use` on the operands of a run, and frees them. */
-export function withOperands<T>(rig: Rig, benchmark: Case, seconds: number, use: (sets: OperandSet[]) => Promise<T>): Promise<T> {
+export function withOperands<T>(
+  rig: Rig,
+  benchmark: Case,
+  seconds: number,
+  use: (sets: OperandSet[]) => Promise<T>,
+): Promise<T> {
   return usingOperands(() => rig.operandsFor(benchmark, seconds), use);
 }
 

@@ -41,13 +41,20 @@ export function makeOperands(
 
   // Scaled weights keep the values the same size all along the chain.
   for (const weights of b) {
-    gemm(zeros([k, 0], { dtype, device }), zeros([0, n], { dtype, device }), { c: weights, beta: k ** -0.5, out: weights });
+    gemm(zeros([k, 0], { dtype, device }), zeros([0, n], { dtype, device }), {
+      c: weights,
+      beta: k ** -0.5,
+      out: weights,
+    });
   }
   return b.map((_, index) => ({ a: index > 0 ? out[index - 1] : a[0], b: b[index], out: out[index] }));
 }
 
 /** Runs `use` on the sets that `make` gives, and frees them. */
-export async function usingOperands<T>(make: () => OperandSet[], use: (sets: OperandSet[]) => Promise<T>): Promise<T> {
+export async function usingOperands<T>(
+  make: () => OperandSet[],
+  use: (sets: OperandSet[]) => Promise<T>,
+): Promise<T> {
   const sets = scope(make);
   try {
     return await use(sets);

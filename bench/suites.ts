@@ -58,7 +58,10 @@ const SUITES = {
       : [cube(1024), cube(4096), shape(13, 4096, 4096), shape(4095, 4097, 4093), cube(16, 'nn', 16384)],
   squares,
   large: (): Shape[] => [...squares(), ...onLayers(2048, 8192)],
-  medium: (): Shape[] => [...[128, 256, 512, 768, 1024, 1280].map((size) => cube(size)), ...onLayers(128, 300, 512)],
+  medium: (): Shape[] => [
+    ...[128, 256, 512, 768, 1024, 1280].map((size) => cube(size)),
+    ...onLayers(128, 300, 512),
+  ],
   decode: ({ dtype }): Shape[] =>
     onLayers(1, 4, 13, 32, 64).map((each) => ({
       ...each,
@@ -84,7 +87,9 @@ const SUITES = {
     })),
   ],
   chain: (): Shape[] =>
-    [1, 13, 64, 512, 2048].flatMap((m) => [768, 2048, 4096, 7168].map((size) => ({ ...shape(m, size, size), chained: true }))),
+    [1, 13, 64, 512, 2048].flatMap((m) =>
+      [768, 2048, 4096, 7168].map((size) => ({ ...shape(m, size, size), chained: true })),
+    ),
   random: ({ seed, onCpu }): Shape[] => randomShapes(seed, onCpu ? 2048 : 16384),
 } satisfies Record<string, (settings: SuiteSettings) => Shape[]>;
 

@@ -108,10 +108,10 @@ struct Schedule {
 
 // How one operand's tile is cut into TMA boxes, each 128 bytes wide.
 struct TmaBoxes {
-  uint32_t rows;   // in one box
-  uint32_t count;  // issued by one block for one stage
+  uint32_t rows;      // in one box
+  uint32_t count;     // issued by one block for one stage
   int32_t lastStart;  // on the free axis, beyond which no tile (K-major) or box (MN-major) is loaded
-  bool streams;  // is of no more use in L2 afterwards
+  bool streams;       // is of no more use in L2 afterwards
 };
 
 // Shared memory as the planner laid it out. Offsets are in bytes.
@@ -135,8 +135,8 @@ struct Params {
   Schedule schedule;
   SharedLayout shared;
   uint32_t prefetchBlocks;  // K blocks to pull into L2 while the previous kernel is still running
-  uint32_t earlyBlocks;  // blocks that may even load their operands then; see overlap.cuh
-  bool fused;  // the epilogue has something to do
+  uint32_t earlyBlocks;     // blocks that may even load their operands then; see overlap.cuh
+  bool fused;               // the epilogue has something to do
   Activation activation;
   uint8_t batchAxes;
   double alpha, beta;

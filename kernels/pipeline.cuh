@@ -21,8 +21,8 @@ WG_DEVICE bool isPersistent(const Params& p) { return ptx::clusterCount() < p.sc
 // The first kilobyte of shared memory.
 struct Control {
   static constexpr uint32_t kBytes = 1024, kEmptyOffset = 192;
-  // A producer is little more than `stages` tiles ahead of any consumer, so with at most 16 stages a slot of the
-  // mailbox is read long before it is written again and needs no barrier for that.
+  // A producer is little more than `stages` tiles ahead of any consumer, so with at most 16 stages a slot of
+  // the mailbox is read long before it is written again and needs no barrier for that.
   static constexpr uint32_t kSlots = 32;
 
   static WG_DEVICE uint32_t full(uint32_t stage) { return ptx::sharedBase() + stage * 8; }
@@ -32,9 +32,11 @@ struct Control {
   static WG_DEVICE uint32_t turn(uint32_t consumer) { return full(consumer) + 768; }
   static WG_DEVICE uint32_t mail(uint32_t slot) { return ptx::sharedBase() + 896 + slot * 4; }
 
-  // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work and
-  // skip what the launch will not use. `writers` threads fill a stage, and `team` warps of each block read it.
-  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers, uint32_t team) {
+  // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work
+  // and skip what the launch will not use. `writers` threads fill a stage, and `team` warps of each block
+  // read it.
+  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers,
+                             uint32_t team) {
     if (!ptx::electOne()) return;
     WG_ROLLED
     for (uint32_t stage = warp; stage < p.shared.stages; stage += warps) {
@@ -42,7 +44,8 @@ struct Control {
       ptx::initBarrier(empty(stage), team * sharingBlocks(p));
     }
     WG_ROLLED
-    for (uint32_t slot = warp; slot < kSlots && isPersistent(p); slot += warps) ptx::initBarrier(posted(slot), 1);
+    for (uint32_t slot = warp; slot < kSlots && isPersistent(p); slot += warps)
+      ptx::initBarrier(posted(slot), 1);
     ptx::initBarrier(partials(warp), 1);
     if (warp < 2) ptx::initBarrier(turn(warp), 4);
     ptx::publishBarriers();
@@ -56,7 +59,9 @@ struct StageRing {
   uint32_t stage = 0, parity = 0;
 
   WG_DEVICE explicit StageRing(const Params& p)
-      : barriers(uniform(Control::full(0))), stages(uniform(p.shared.stages)), stageBytes(uniform(p.shared.stageBytes)) {}
+      : barriers(uniform(Control::full(0))),
+        stages(uniform(p.shared.stages)),
+        stageBytes(uniform(p.shared.stageBytes)) {}
 
   WG_DEVICE uint32_t address() const { return barriers + Control::kBytes + stage * stageBytes; }
   WG_DEVICE uint32_t full() const { return barriers + stage * 8; }

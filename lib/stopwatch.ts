@@ -32,7 +32,10 @@ export class Stopwatch {
     if (device.target.kind === 'cpu') return;
     const [depth, options] = [4096, { dtype: 'f16', device: device.id }] as const;
     this.#eviction = scope(() => {
-      const [data, vector] = [random([Math.ceil(coldBytes / 2 / depth), depth], options), random([depth], options)];
+      const [data, vector] = [
+        random([Math.ceil(coldBytes / 2 / depth), depth], options),
+        random([depth], options),
+      ];
       return capture(() => void gemm(vector, data.T));
     });
   }

@@ -139,7 +139,8 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
     if (map && v.flag("tma")) {
       const Fields tma(v.get("tma"));
       binding.mapSpec = parseMap(tma, (p.*view).dtype);
-      *boxes = {uint32_t(tma["boxRows"]), uint32_t(tma["boxes"]), int32_t(tma["lastStart"]), tma.flag("streams")};
+      *boxes = {uint32_t(tma["boxRows"]), uint32_t(tma["boxes"]), int32_t(tma["lastStart"]),
+                tma.flag("streams")};
     }
     step.bindings.push_back(binding);
   };

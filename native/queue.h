@@ -46,7 +46,7 @@ struct Range {
 struct Launch {
   const void* kernel;
   uint32_t blocks, threads, cluster, sharedBytes;
-  bool overlaps;  // may start before the previous kernel ends
+  bool overlaps;         // may start before the previous kernel ends
   uint32_t earlyBlocks;  // for Params::earlyBlocks, unless that kernel writes an operand
   Range ranges[kRoles];
   Params params;

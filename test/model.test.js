@@ -14,7 +14,9 @@ test('a fit to times made by the model repairs a price that was spoiled', () => 
 
     const cases = sweepCases(1, 56).map((each) => {
       const candidates = shortlist(candidatesFor(problemOf(each), H100, H100.kernels), 30);
-      const seconds = Object.fromEntries(candidates.map(({ choice, seconds }) => [choiceName(choice), seconds]));
+      const seconds = Object.fromEntries(
+        candidates.map(({ choice, seconds }) => [choiceName(choice), seconds]),
+      );
       return observe({ ...each, seconds }, H100);
     });
     const spoiled = structuredClone(prices);

@@ -15,7 +15,10 @@ beforeEach(() => (env = { WARPGEMM_CACHE: fs.mkdtempSync(join(tmpdir(), 'warpgem
 afterEach(() => fs.rmSync(env.WARPGEMM_CACHE, { recursive: true }));
 
 const savedFiles = () =>
-  fs.readdirSync(env.WARPGEMM_CACHE, { recursive: true }).filter((path) => path.includes('/')).map((path) => join(env.WARPGEMM_CACHE, path));
+  fs
+    .readdirSync(env.WARPGEMM_CACHE, { recursive: true })
+    .filter((path) => path.includes('/'))
+    .map((path) => join(env.WARPGEMM_CACHE, path));
 
 onEachDevice('tuning', (device) => {
   const shape = (m) => ['--device', device, '--dtype', 'f16', '--m', `${m}`, '--n', '72', '--k', '200'];
@@ -26,7 +29,8 @@ onEachDevice('tuning', (device) => {
       async ({ explain, gemm, matrix }, { m, device }) => {
         const warnings = [];
         process.on('warning', ({ code, message }) => warnings.push(`${code} ${message}`));
-        const ones = (rows) => matrix(new Float32Array(rows * 200).fill(1), { shape: [rows, 200], dtype: 'f16', device });
+        const ones = (rows) =>
+          matrix(new Float32Array(rows * 200).fill(1), { shape: [rows, 200], dtype: 'f16', device });
         const [a, b] = [ones(m), ones(72).T];
         const values = [...new Set(await gemm(a, b).read())];
         const { rule, kernel } = explain(a, b);
@@ -37,7 +41,8 @@ onEachDevice('tuning', (device) => {
     );
 
   test('takes effect at once and writes none of its arguments', async () => {
-    const ones = (shape) => matrix(new Float32Array(shape[0] * shape[1]).fill(1), { shape, dtype: 'bf16', device });
+    const ones = (shape) =>
+      matrix(new Float32Array(shape[0] * shape[1]).fill(1), { shape, dtype: 'bf16', device });
     const [a, b, out] = [ones([33, 100]), ones([100, 65]), ones([33, 65])];
     const options = { c: out, out };
     gemm(a, b, options);
@@ -49,7 +54,11 @@ onEachDevice('tuning', (device) => {
     expect(distinct(gemm(a, b, options))).toEqual([201]);
   });
 
-  test.each([[0, 4], [4, 0], [2000, 2000]])('of %d rows and depth %d outlasts the disposal of its operands', async (m, k) => {
+  test.each([
+    [0, 4],
+    [4, 0],
+    [2000, 2000],
+  ])('of %d rows and depth %d outlasts the disposal of its operands', async (m, k) => {
     const [a, b] = [zeros([m, k], { device }), zeros([k, 8], { device })];
     const tuning = tune(a, b);
     a.dispose();
@@ -66,7 +75,10 @@ onEachDevice('tuning', (device) => {
 
   test('processes that tune at the same time keep all their results', async () => {
     const run = (m) =>
-      promisify(execFile)(process.execPath, ['dist/lib/cli/main.js', 'tune', ...shape(m), '--json'], { cwd: ROOT, env: { ...process.env, ...env } });
+      promisify(execFile)(process.execPath, ['dist/lib/cli/main.js', 'tune', ...shape(m), '--json'], {
+        cwd: ROOT,
+        env: { ...process.env, ...env },
+      });
     const reports = await Promise.all([5, 6, 7, 7].map(run));
     expect(savedFiles()).toHaveLength(3);
     const [{ kernel }] = JSON.parse(reports[1].stdout).results;
@@ -75,7 +87,8 @@ onEachDevice('tuning', (device) => {
 
   test('bench uses the cache only when asked to', () => {
     cli(['tune', ...shape(5)], env);
-    const rule = (...args) => JSON.parse(cli(['bench', ...shape(5), '--json', ...args], env).stdout).suites[0].results[0].plan.rule;
+    const rule = (...args) =>
+      JSON.parse(cli(['bench', ...shape(5), '--json', ...args], env).stdout).suites[0].results[0].plan.rule;
     expect([rule() === 'tuned', rule('--tuned')]).toEqual([false, 'tuned']);
   });
 

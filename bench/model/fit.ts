@@ -24,7 +24,14 @@ export function observe(sweep: Sweep, target: GpuTarget): Observation[] {
     const seconds = sweep.seconds[name];
     if (!seconds) return [];
     const weight = 0.15 + (best / seconds) ** 5;
-    return [{ name, workload: workloadOf(problem, choice, footprint, target), cycles: seconds * target.clockHertz, weight }];
+    return [
+      {
+        name,
+        workload: workloadOf(problem, choice, footprint, target),
+        cycles: seconds * target.clockHertz,
+        weight,
+      },
+    ];
   });
 }
 
@@ -39,7 +46,9 @@ export function meanRegret(cases: readonly Observation[][], prices: Prices): num
 }
 
 function mapPrices(prices: Prices, change: (price: number) => number): Prices {
-  return JSON.parse(JSON.stringify(prices), (_, value: unknown) => (typeof value === 'number' ? change(value) : value)) as Prices;
+  return JSON.parse(JSON.stringify(prices), (_, value: unknown) =>
+    typeof value === 'number' ? change(value) : value,
+  ) as Prices;
 }
 
 /** An error that all candidates of a case share changes no choice, so most of it is forgiven. */
@@ -49,7 +58,11 @@ const OUTLIER = 0.1;
 /** The pull towards the present prices, which holds those that the sweeps say little about. */
 const INERTIA = 0.1;
 
-export async function fitPrices(cases: readonly Observation[][], start: Prices, maxIterations = 25): Promise<Prices> {
+export async function fitPrices(
+  cases: readonly Observation[][],
+  start: Prices,
+  maxIterations = 25,
+): Promise<Prices> {
   const { levenbergMarquardt } = await import('ml-levenberg-marquardt');
   // The unknowns are logarithms of factors on the present prices, which therefore stay positive.
   const initialValues: number[] = [];
@@ -62,7 +75,9 @@ export async function fitPrices(cases: readonly Observation[][], start: Prices, 
     const prices = pricesAt(logs);
     const all = logs.map((log) => log * INERTIA);
     for (const observations of cases) {
-      const errors = observations.map(({ workload, cycles }) => Math.log(estimateCycles(workload, prices) / cycles));
+      const errors = observations.map(({ workload, cycles }) =>
+        Math.log(estimateCycles(workload, prices) / cycles),
+      );
       const shared =
         observations.reduce((sum, { weight }, i) => sum + weight * errors[i], 0) /
         observations.reduce((sum, { weight }) => sum + weight, 0);
@@ -80,7 +95,14 @@ export async function fitPrices(cases: readonly Observation[][], start: Prices, 
       const all = residuals(logs);
       return (index) => all[index];
     },
-    { initialValues, damping: 1, gradientDifference: 1e-3, errorTolerance: 1e-3, maxIterations, dampingStepDown: 2 },
+    {
+      initialValues,
+      damping: 1,
+      gradientDifference: 1e-3,
+      errorTolerance: 1e-3,
+      maxIterations,
+      dampingStepDown: 2,
+    },
   );
   return mapPrices(pricesAt(parameterValues), (price) => Number(price.toPrecision(3)));
 }

@@ -3,7 +3,13 @@ import { randomInt } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import { chooseSuites, wholeNumber, withCaseOptions, withProgress, type CaseOptions } from '../../lib/cli/cases';
+import {
+  chooseSuites,
+  wholeNumber,
+  withCaseOptions,
+  withProgress,
+  type CaseOptions,
+} from '../../lib/cli/cases';
 import { resolveDevice } from '../../lib/device';
 import { failure } from '../../lib/errors';
 import type { Prices } from '../../lib/plan/cost';
@@ -25,7 +31,10 @@ function percent(regret: number): string {
   return `${(100 * (regret - 1)).toFixed(1)}%`;
 }
 
-async function runSweep(names: string[], options: CaseOptions & { cases: number; candidates: number; out: string }): Promise<void> {
+async function runSweep(
+  names: string[],
+  options: CaseOptions & { cases: number; candidates: number; out: string },
+): Promise<void> {
   const device = resolveDevice(options.device, '--device');
   if (device.target.kind !== 'gpu') throw failure('ERR_DEVICE', 'a sweep needs a GPU');
   const { seed = randomInt(2 ** 31) } = options;
@@ -53,7 +62,9 @@ async function runSweep(names: string[], options: CaseOptions & { cases: number;
 async function runFit(paths: string[]): Promise<void> {
   const cases = paths.flatMap((path) => {
     const { gpu, sweeps } = JSON.parse(readFileSync(path, 'utf8')) as SweepFile;
-    return sweeps.map((each) => observe(each, gpuTarget(gpu, gpu.arch === 90))).filter(({ length }) => length > 0);
+    return sweeps
+      .map((each) => observe(each, gpuTarget(gpu, gpu.arch === 90)))
+      .filter(({ length }) => length > 0);
   });
   const before = JSON.parse(readFileSync(PRICES, 'utf8')) as Prices;
   const after = await fitPrices(cases, before);
@@ -71,5 +82,10 @@ void new Command()
       .option('--out <file>', 'for the timings', 'sweep.json')
       .action(runSweep),
   )
-  .addCommand(new Command('fit').description('fit lib/plan/prices.json to sweeps').argument('<files...>').action(runFit))
+  .addCommand(
+    new Command('fit')
+      .description('fit lib/plan/prices.json to sweeps')
+      .argument('<files...>')
+      .action(runFit),
+  )
   .parseAsync();

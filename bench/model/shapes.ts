@@ -25,7 +25,9 @@ export function sweepCases(seed: number, count: number): Case[] {
   const any = (step = 1): Case =>
     shape(between(16, 16384, step), between(16, 16384, step), between(16, 16384, step));
   const layer = (m: number): Case =>
-    shape(m, between(256, 65536, pick([64, 256, 1024])), between(512, 16384, 256), { layout: pick(['nt', 'nt', 'nn']) });
+    shape(m, between(256, 65536, pick([64, 256, 1024])), between(512, 16384, 256), {
+      layout: pick(['nt', 'nt', 'nn']),
+    });
   const batch = (largest: number): Case => {
     const step = pick([1, largest > 64 ? 64 : 4]);
     const one = shape(between(2, largest, step), between(2, largest, step), between(2, largest, step));
@@ -40,14 +42,21 @@ export function sweepCases(seed: number, count: number): Case[] {
     [1, () => shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8])))],
     [2, () => batch(1024)],
     [1, () => batch(64)],
-    [2, () => ({ ...pick([any, () => layer(between(1, 512)), () => batch(64)])(), dtype: pick(['f32', 'f32', 'f64']) })],
+    [
+      2,
+      () => ({
+        ...pick([any, () => layer(between(1, 512)), () => batch(64)])(),
+        dtype: pick(['f32', 'f32', 'f64']),
+      }),
+    ],
   ];
   const draws = kinds.flatMap(([weight, draw]) => Array<() => Case>(weight).fill(draw));
 
   const cases: Case[] = [];
   while (cases.length < count) {
     const each = draws[cases.length % draws.length]();
-    if (flopsOf(each) * (each.dtype === 'bf16' ? 1 : 30) <= MAX_FLOPS && bytesOf(each) <= MAX_BYTES) cases.push(each);
+    if (flopsOf(each) * (each.dtype === 'bf16' ? 1 : 30) <= MAX_FLOPS && bytesOf(each) <= MAX_BYTES)
+      cases.push(each);
   }
   return cases;
 }

@@ -26,8 +26,19 @@ export function sweep(rig: Rig, benchmark: Case, count: number): Promise<Sweep> 
   const chosen = new Set([...shortlist(portable, count / 8), ...shortlist(all, count)]);
   const candidates = withDefault(usual, [...chosen].slice(0, count));
   return withOperands(rig, benchmark, 0, async ([{ a, b, out }]) => {
-    const seconds = await timeCandidates(rig.stopwatch, checkCall(a, b, {}), Matrix.tensorOf('sweep', out), candidates, ROUNDS);
-    return { ...benchmark, seconds: Object.fromEntries(candidates.map(({ choice }, index) => [choiceName(choice), seconds[index]])) };
+    const seconds = await timeCandidates(
+      rig.stopwatch,
+      checkCall(a, b, {}),
+      Matrix.tensorOf('sweep', out),
+      candidates,
+      ROUNDS,
+    );
+    return {
+      ...benchmark,
+      seconds: Object.fromEntries(
+        candidates.map(({ choice }, index) => [choiceName(choice), seconds[index]]),
+      ),
+    };
   });
 }
 

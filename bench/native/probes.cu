@@ -1,8 +1,8 @@
 // Kernels that measure the hardware's limits: one that only reads, and one that does nothing.
 #include <cuda_runtime.h>
 
-#include "probes.h"
 #include "overlap.cuh"
+#include "probes.h"
 
 namespace warpgemm {
 namespace {

@@ -12,30 +12,29 @@ template <int Width, class Sum>
 WG_INLINE void packPanels(const Operand& operand, int64_t offset, int extent, int depth,
                           Sum* __restrict panels) {
   const int64_t freeStride = operand.freeStride, kStride = operand.kStride;
-  withKernelType<Sum>(
-      operand.view.dtype, [&](auto element) WG_INLINED {
-        using Element = decltype(element);
-        const Element* source = reinterpret_cast<const Element*>(operand.view.data) + offset;
-        for (int start = 0; start < extent;
-             start += Width, source += Width * freeStride, panels += Width * depth) {
-          const int width = lesser(Width, extent - start);
-          if (width < Width) memset(panels, 0, sizeof(Sum) * Width * depth);
-          if (width == Width && freeStride == 1) {
-            for (int k = 0; k < depth; ++k) {
-              for (int i = 0; i < Width; ++i) panels[k * Width + i] = convert<Sum>(source[k * kStride + i]);
-            }
-            continue;
-          }
-          // A cache line of K at a time, so that the transposing stores stay within L1.
-          for (int first = 0; first < depth; first += 16) {
-            const int end = lesser(first + 16, depth);
-            for (int i = 0; i < width; ++i) {
-              for (int k = first; k < end; ++k)
-                panels[k * Width + i] = convert<Sum>(source[i * freeStride + k * kStride]);
-            }
-          }
+  withKernelType<Sum>(operand.view.dtype, [&](auto element) WG_INLINED {
+    using Element = decltype(element);
+    const Element* source = reinterpret_cast<const Element*>(operand.view.data) + offset;
+    for (int start = 0; start < extent;
+         start += Width, source += Width * freeStride, panels += Width * depth) {
+      const int width = lesser(Width, extent - start);
+      if (width < Width) memset(panels, 0, sizeof(Sum) * Width * depth);
+      if (width == Width && freeStride == 1) {
+        for (int k = 0; k < depth; ++k) {
+          for (int i = 0; i < Width; ++i) panels[k * Width + i] = convert<Sum>(source[k * kStride + i]);
         }
-      });
+        continue;
+      }
+      // A cache line of K at a time, so that the transposing stores stay within L1.
+      for (int first = 0; first < depth; first += 16) {
+        const int end = lesser(first + 16, depth);
+        for (int i = 0; i < width; ++i) {
+          for (int k = first; k < end; ++k)
+            panels[k * Width + i] = convert<Sum>(source[i * freeStride + k * kStride]);
+        }
+      }
+    }
+  });
 }
 
 }  // namespace warpgemm::cpu

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "dtype.h"
-#include "ptx/global.cuh"
 #include "overlap.cuh"
+#include "ptx/global.cuh"
 #include "realign.cuh"
 #include "scheduler.h"
 

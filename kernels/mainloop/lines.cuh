@@ -7,8 +7,8 @@
 
 #include "mainloop/tile_source.cuh"
 #include "pipeline.cuh"
-#include "ptx/global.cuh"
 #include "ptx/cp_async.cuh"
+#include "ptx/global.cuh"
 #include "ptx/tma.cuh"
 #include "realign.cuh"
 
@@ -48,14 +48,17 @@ class LineLoader {
       const bool hangs = shifted_ && word() < kCount;
       WG_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        ptx::copyAsyncIf(i * kLineStep < rows, target + i * kLineStep * 128, square.start + i * step_ + word() * 16, bytes);
+        ptx::copyAsyncIf(i * kLineStep < rows, target + i * kLineStep * 128,
+                         square.start + i * step_ + word() * 16, bytes);
       }
-      ptx::copyAsyncIf(hangs && word() * kLineStep < rows, overhang, square.start + word() * step_ + 128, bytesWithin(square.cols - 64));
+      ptx::copyAsyncIf(hangs && word() * kLineStep < rows, overhang, square.start + word() * step_ + 128,
+                       bytesWithin(square.cols - 64));
 
       // Lines beyond K must be zeros. Those beyond M or N may hold anything.
       if (kMajor_ || rows > 64 - kLineStep) return;
       WG_UNROLL
-      for (int i = 0; i < kCount; ++i) ptx::copyAsyncIf(i * kLineStep >= rows, target + i * kLineStep * 128, square.start, 0);
+      for (int i = 0; i < kCount; ++i)
+        ptx::copyAsyncIf(i * kLineStep >= rows, target + i * kLineStep * 128, square.start, 0);
       ptx::copyAsyncIf(hangs && word() * kLineStep >= rows, overhang, square.start, 0);
     });
   }
@@ -66,7 +69,8 @@ class LineLoader {
     WG_ROLLED
     for (int block = 0; block < blocks; ++block) {
       ahead.forEachSquare(lines.count, [&](const Square& square, int) {
-        if (word() < kCount && word() * kLineStep < square.rows && square.cols > 0) ptx::prefetchToL2(square.start + word() * step_);
+        if (word() < kCount && word() * kLineStep < square.rows && square.cols > 0)
+          ptx::prefetchToL2(square.start + word() * step_);
       });
     }
   }
@@ -140,7 +144,8 @@ class LineProducer {
   StageRing ring_;
 };
 
-// One of the `Threads` consumer threads that work on a tile. `team` tells their barrier from that of another tile.
+// One of the `Threads` consumer threads that work on a tile. `team` tells their barrier from that of another
+// tile.
 template <int Threads>
 class LineShifter {
  public:
@@ -181,7 +186,8 @@ class LineShifter {
       __syncwarp();
       WG_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        if (i * kLineStep < left) ptx::storeShared(own + i * kLineStep * 128, shiftBytes(low[i], high[i], bytes));
+        if (i * kLineStep < left)
+          ptx::storeShared(own + i * kLineStep * 128, shiftBytes(low[i], high[i], bytes));
       }
     }
   }

@@ -1,5 +1,6 @@
-// The mma.sync family (sm_80 and later): one block per tile, a cp.async ring of stages, and fragments loaded one
-// step ahead of the products that use them. Entries that `realign` also read operands whose rows start anywhere.
+// The mma.sync family (sm_80 and later): one block per tile, a cp.async ring of stages, and fragments loaded
+// one step ahead of the products that use them. Entries that `realign` also read operands whose rows start
+// anywhere.
 #pragma once
 
 #include "cluster_sum.cuh"
@@ -12,7 +13,8 @@ namespace warpgemm {
 
 template <class Config>
 class Mma {
-  static constexpr int kWarpCols = Config::tileN / Config::warpN, kWarps = Config::tileM / Config::warpM * kWarpCols;
+  static constexpr int kWarpCols = Config::tileN / Config::warpN,
+                       kWarps = Config::tileM / Config::warpM * kWarpCols;
   static constexpr int kThreads = 32 * kWarps, kStages = Config::stages, kSteps = Config::tileK / 16;
   static constexpr int kPad = Config::realign ? 8 : 0;  // room for shifted rows in either major order
   static constexpr uint32_t kABytes = (Config::tileM + kPad) * (Config::tileK + kPad) * 2;
@@ -21,7 +23,8 @@ class Mma {
 
   using Sums = Strips<Config::warpM / 16, Config::warpN, 16>;
   using Writer = StripWriter<Sums, false, false>;
-  static_assert(kWarps * Writer::kWarpBytes <= kStages * kStageBytes, "the stages become the staging buffers");
+  static_assert(kWarps * Writer::kWarpBytes <= kStages * kStageBytes,
+                "the stages become the staging buffers");
 
  public:
   static WG_DEVICE void run(const Params& p) {
@@ -116,7 +119,9 @@ class Mma {
         WG_UNROLL
         for (int n = 0; n < kAFragments * (Config::warpN / 8); ++n) {
           constexpr int kInner = Config::keepA ? Config::warpN / 8 : kAFragments;
-          const int outer = n / kInner, inner = outer % 2 ? kInner - 1 - n % kInner : n % kInner;  // to and fro, to reuse an operand register
+          const int outer = n / kInner, inner = outer % 2
+                                                    ? kInner - 1 - n % kInner
+                                                    : n % kInner;  // to and fro, to reuse an operand register
           const int i = Config::keepA ? outer : inner, j = Config::keepA ? inner : outer;
           const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
           ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
@@ -138,7 +143,8 @@ class Mma {
     int block = 0;
     if constexpr (!Config::realign) {
       const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
-      const int wholeBlocks = interior ? lesser(p.a.cols / Config::tileK - tile.kBlock, tile.kBlocks) - (kStages - 1) : 0;
+      const int wholeBlocks =
+          interior ? lesser(p.a.cols / Config::tileK - tile.kBlock, tile.kBlocks) - (kStages - 1) : 0;
       WG_ROLLED
       for (; block < wholeBlocks; ++block) multiplyBlock(std::true_type{});
     }

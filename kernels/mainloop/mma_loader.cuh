@@ -3,8 +3,8 @@
 
 #include "mainloop/mma_tile.cuh"
 #include "mainloop/tile_source.cuh"
-#include "ptx/global.cuh"
 #include "ptx/cp_async.cuh"
+#include "ptx/global.cuh"
 
 namespace warpgemm {
 

@@ -95,7 +95,8 @@ class Simt {
     awaitOperands(p);
 
     Sums sums{};
-    withFlags([&](auto aKMajor, auto bKMajor) { multiply<aKMajor, bKMajor>(p, tile, row, col, sums); }, !p.a.transposed, p.b.transposed);
+    withFlags([&](auto aKMajor, auto bKMajor) { multiply<aKMajor, bKMajor>(p, tile, row, col, sums); },
+              !p.a.transposed, p.b.transposed);
     sums.firstRow = tile.row + row;
     sums.firstCol = tile.col + col;
     awaitPreviousKernel();

@@ -20,7 +20,9 @@ struct TileSource {
   }
 
   // Bytes by which a row starts into a 16-byte word. Rows 8 apart have the same shift.
-  WG_DEVICE uint32_t shiftOf(int row) const { return (reinterpret_cast<uintptr_t>(first) + row * pitch) % 16; }
+  WG_DEVICE uint32_t shiftOf(int row) const {
+    return (reinterpret_cast<uintptr_t>(first) + row * pitch) % 16;
+  }
 };
 
 // How many bytes of a 16-byte word to read, when `elements` are left from its start on.

@@ -31,12 +31,16 @@ struct TmaShare {
   }
 
   WG_DEVICE void prefetch(bool kMajor, int firstBlock, int endBlock) const {
-    withFlags([&](auto major) {
-      WG_ROLLED
-      for (int block = firstBlock; block < endBlock; block += kProducers) {
-        forEachBox<major>(block * kStageDepth, [&](int inner, int outer, uint32_t) { ptx::prefetchBox(map, inner, outer, batch); });
-      }
-    }, kMajor);
+    withFlags(
+        [&](auto major) {
+          WG_ROLLED
+          for (int block = firstBlock; block < endBlock; block += kProducers) {
+            forEachBox<major>(block * kStageDepth, [&](int inner, int outer, uint32_t) {
+              ptx::prefetchBox(map, inner, outer, batch);
+            });
+          }
+        },
+        kMajor);
   }
 
   template <bool KMajor, class F>
@@ -52,13 +56,14 @@ struct TmaShare {
   }
 };
 
-// Run by one thread of each producer warp. One thread needs longer to issue a stage than a small tile takes to
-// use it, so they take stages in turn.
+// Run by one thread of each producer warp. One thread needs longer to issue a stage than a small tile takes
+// to use it, so they take stages in turn.
 class TmaProducer {
  public:
   static constexpr int kArrivals = 1;
 
-  WG_DEVICE TmaProducer(const Params& p, const StageRing& ring, int producer) : p_(p), ring_(ring), skipped_(producer) {
+  WG_DEVICE TmaProducer(const Params& p, const StageRing& ring, int producer)
+      : p_(p), ring_(ring), skipped_(producer) {
     ring_.advance(producer);
   }
 
@@ -69,8 +74,12 @@ class TmaProducer {
     const ClusterPlace place = placeInCluster(s, ptx::clusterRank());
     const uint16_t sameCols = ((1 << s.clusterM) - 1) << place.n * s.clusterM;
     const uint16_t sameRows = (s.clusterN == 1 ? 1 : 1 | 1 << s.clusterM) << place.m;
-    const TmaShare a{p.aMap, p.shared.a, tmaBatchIndex(p, p.a, tile.batch), tile.row, int(place.n * p.shared.a.rows), sameRows};
-    const TmaShare b{p.bMap, p.shared.b, tmaBatchIndex(p, p.b, tile.batch), tile.col, int(place.m * p.shared.b.rows), sameCols};
+    const TmaShare a{
+        p.aMap,  p.shared.a, tmaBatchIndex(p, p.a, tile.batch), tile.row, int(place.n * p.shared.a.rows),
+        sameRows};
+    const TmaShare b{
+        p.bMap,  p.shared.b, tmaBatchIndex(p, p.b, tile.batch), tile.col, int(place.m * p.shared.b.rows),
+        sameCols};
     const int end = tile.kBlock + tile.kBlocks;
     int block = tile.kBlock + skipped_;
     begin([&] {
@@ -97,7 +106,8 @@ class TmaProducer {
   WG_DEVICE void close() {
     if (sharingBlocks(p_) == 1) return;
     WG_ROLLED
-    for (uint32_t i = skipped_; i < ring_.stages; i += kProducers, ring_.advance(kProducers)) ring_.waitEmpty();
+    for (uint32_t i = skipped_; i < ring_.stages; i += kProducers, ring_.advance(kProducers))
+      ring_.waitEmpty();
   }
 
  private:

@@ -36,9 +36,11 @@ class Warp {
         for (int d = 0; d < kDepth / 8; d += 2) {
           WG_UNROLL
           for (int i = 0; i < Sums::kCount; ++i) {
-            const uint32_t strip[4] = {left.pairs[2 * i][d], left.pairs[2 * i + 1][d], left.pairs[2 * i][d + 1], left.pairs[2 * i + 1][d + 1]};
+            const uint32_t strip[4] = {left.pairs[2 * i][d], left.pairs[2 * i + 1][d],
+                                       left.pairs[2 * i][d + 1], left.pairs[2 * i + 1][d + 1]};
             WG_UNROLL
-            for (int j = 0; j < Config::tileN / 8; ++j) ptx::mma<isBf16>(&sums.values[i][4 * j], strip, right.pairs[j][d], right.pairs[j][d + 1]);
+            for (int j = 0; j < Config::tileN / 8; ++j)
+              ptx::mma<isBf16>(&sums.values[i][4 * j], strip, right.pairs[j][d], right.pairs[j][d + 1]);
           }
         }
       }
@@ -56,7 +58,8 @@ class Warp {
 
     WG_DEVICE Squares(Operand operand, const uint16_t* matrix, int start, int k, int depth) {
       const int64_t pitch = KMajor ? operand.freeStride : operand.kStride;
-      const int row = (KMajor ? start : k) + laneIndex() / 4, col = (KMajor ? k : start) + laneIndex() % 4 * 2;
+      const int row = (KMajor ? start : k) + laneIndex() / 4,
+                col = (KMajor ? k : start) + laneIndex() % 4 * 2;
       const int rows = KMajor ? operand.extent : depth, cols = KMajor ? depth : operand.extent;
       const uint16_t* first = matrix + row * pitch + col;
       const auto load = [&](auto paired) {

@@ -5,11 +5,11 @@
 // epilogue runs behind the other's main loop.
 #pragma once
 
-#include "overlap.cuh"
 #include "cluster_sum.cuh"
 #include "epilogue.h"
 #include "mainloop/lines.cuh"
 #include "mainloop/tma_producer.cuh"
+#include "overlap.cuh"
 #include "ptx/wgmma.cuh"
 #include "store/writer.cuh"
 
@@ -20,9 +20,11 @@ class Wgmma {
   static constexpr int kConsumers = Config::consumers;
   static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
   static constexpr int kConsumerRows = Config::tileM / kTeam;
-  // Where a block has a multiprocessor to itself, the producer warpgroup gives its registers to the consumers.
+  // Where a block has a multiprocessor to itself, the producer warpgroup gives its registers to the
+  // consumers.
   static constexpr bool kTradesRegisters = Config::blocksPerSm == 1;
-  static_assert(Config::threads == kConsumers * 128 + (kTradesRegisters || Config::realign ? 128 : (kProducers + 1) * 32));
+  static_assert(Config::threads ==
+                kConsumers * 128 + (kTradesRegisters || Config::realign ? 128 : (kProducers + 1) * 32));
   static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0 && Config::tileK == kStageDepth);
 
   static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
@@ -71,8 +73,7 @@ class Wgmma {
     Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * Writer::kWarpBytes);
 
     for (TileFeed feed{p}; !feed.done(); feed.advance()) {
-      const Tile tile =
-          locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);
+      const Tile tile = locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);
       if constexpr (Config::pingPong) {
         if (feed.taken % 2 != consumer) {
           ring.skip(tile.kBlocks);
@@ -112,8 +113,8 @@ class Wgmma {
   }
 
   template <bool IsBf16, bool AKMajor, bool BKMajor, class Prepare>
-  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int consumer, StageRing& ring, Writer& writer,
-                                 Sums& sums, const Prepare& prepare) {
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int consumer, StageRing& ring,
+                                 Writer& writer, Sums& sums, const Prepare& prepare) {
     // In units of 16 bytes: 16 elements along a row, or 16 rows.
     constexpr int kStepA = AKMajor ? 2 : 128, kStepB = BKMajor ? 2 : 128;
     uint32_t aOffset = consumer % kTeam * Sums::kCount * kSquareBytes, bOffset = p.shared.bOffset;

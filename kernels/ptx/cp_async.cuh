@@ -17,9 +17,11 @@ WG_DEVICE void copyAsync(uint32_t destination, const void* source, int bytes) {
 }
 
 WG_DEVICE void copyAsyncIf(bool condition, uint32_t destination, const void* source, int bytes) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;}" ::"r"(destination),
-               "l"(source), "r"(bytes), "r"(int{condition})
-               : "memory");
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;}" ::"r"(
+          destination),
+      "l"(source), "r"(bytes), "r"(int{condition})
+      : "memory");
 }
 
 // Counts as this thread's arrival at the barrier once its copies so far have landed.

@@ -58,7 +58,8 @@ WG_DEVICE uint32_t inBlock(uint32_t address, uint32_t rank) {
   return mapped;
 }
 
-// What is computed from this stays where it is written, instead of holding registers throughout an outer loop.
+// What is computed from this stays where it is written, instead of holding registers throughout an outer
+// loop.
 WG_DEVICE int freshLaneIndex() {
   int lane;
   asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));

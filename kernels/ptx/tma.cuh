@@ -28,14 +28,16 @@ WG_DEVICE uint64_t cachePolicy(bool streams) {
   return streams ? first : normal;
 }
 
-// A mask of several `blocks` delivers the box to the same address, and signals the same barrier, in each of them.
+// A mask of several `blocks` delivers the box to the same address, and signals the same barrier, in each of
+// them.
 template <bool Multicast>
 WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t destination,
                        uint32_t barrier, uint16_t blocks, uint64_t policy) {
-#define WG_LOAD(variant, mask)                                                                            \
-  asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" variant     \
-               ".L2::cache_hint [%6], [%0, {%1, %2, %3, %4, %5}], [%7]" mask ", %9;" ::WG_BOX(map, inner, outer, batch),    \
-               "r"(destination), "r"(barrier), "h"(blocks), "l"(policy)                                                \
+#define WG_LOAD(variant, mask)                                                                       \
+  asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" variant \
+               ".L2::cache_hint [%6], [%0, {%1, %2, %3, %4, %5}], [%7]" mask                         \
+               ", %9;" ::WG_BOX(map, inner, outer, batch),                                           \
+               "r"(destination), "r"(barrier), "h"(blocks), "l"(policy)                              \
                : "memory")
   if constexpr (Multicast) {
     WG_LOAD(".multicast::cluster", ", %8");
@@ -46,9 +48,11 @@ WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex ba
 }
 
 // Each call is one group for waitStoresRead().
-WG_DEVICE void storeBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t source, uint64_t policy) {
+WG_DEVICE void storeBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t source,
+                        uint64_t policy) {
   asm volatile(
-      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3, %4, %5}], [%6], %7;"
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3, %4, %5}], "
+      "[%6], %7;"
       "cp.async.bulk.commit_group;" ::WG_BOX(map, inner, outer, batch),
       "r"(source), "l"(policy)
       : "memory");

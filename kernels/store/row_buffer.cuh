@@ -1,5 +1,5 @@
-// A warp's staging buffer for 16-bit rows that start anywhere. Writing part of a 32-byte sector is slow, so it
-// holds 8 rows at the warp's full width: only their two ends are then partial.
+// A warp's staging buffer for 16-bit rows that start anywhere. Writing part of a 32-byte sector is slow, so
+// it holds 8 rows at the warp's full width: only their two ends are then partial.
 #pragma once
 
 #include "ptx/global.cuh"
@@ -31,7 +31,8 @@ struct RowBuffer {
       ptx::storeMatrices(address(lane % 8, (first + lane / 8) * 16), pairs);
 #else
       WG_UNROLL
-      for (int i = 0; i < 4; ++i) ptx::storeShared(address(lane / 4, (first + i) * 16 + lane % 4 * 4), pairs[i]);
+      for (int i = 0; i < 4; ++i)
+        ptx::storeShared(address(lane / 4, (first + i) * 16 + lane % 4 * 4), pairs[i]);
 #endif
     }
   }
@@ -39,7 +40,9 @@ struct RowBuffer {
   // Aligned 16-byte words in the middle of each row, then single elements at both ends.
   template <int InFlight>
   WG_DEVICE void copy(uint16_t* first, int64_t rowStride, int rows, int cols) const {
-    const auto headOf = [&](int row) { return int(-(uint32_t(reinterpret_cast<uintptr_t>(first)) / 2 + row * uint32_t(rowStride)) % 8); };
+    const auto headOf = [&](int row) {
+      return int(-(uint32_t(reinterpret_cast<uintptr_t>(first)) / 2 + row * uint32_t(rowStride)) % 8);
+    };
     constexpr int kRowStep = 32 / kWords;
     const int word = lane % kWords;
     WG_ROLLED

@@ -35,20 +35,24 @@ struct StagingBuffer {
   }
 
   // For a column-major output, the buffer holds columns of 32 bytes instead.
-  WG_DEVICE uint32_t columnAddress(int col, int half) const { return base + col * 32 + (half ^ (col / 4 & 1)) * 16; }
+  WG_DEVICE uint32_t columnAddress(int col, int half) const {
+    return base + col * 32 + (half ^ (col / 4 & 1)) * 16;
+  }
 
   template <int Width, class Pair>
   WG_DEVICE void fillColumns(Pair pair) const {
     const int lane = laneIndex();
     WG_UNROLL
     for (int block = 0; block < Width / 16; ++block) {
-      const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2), pair(4 * block + 3)};
+      const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2),
+                                 pair(4 * block + 3)};
 #if __CUDA_ARCH__ >= 900
       ptx::storeMatricesTransposed(columnAddress(block * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2), pairs);
 #else
       WG_UNROLL
       for (int i = 0; i < 4; ++i) {
-        ptx::storeShared(columnAddress(block * 16 + i / 2 * 8 + lane / 4, i % 2) + lane % 4 * 4, ptx::transposePairs(pairs[i]));
+        ptx::storeShared(columnAddress(block * 16 + i / 2 * 8 + lane / 4, i % 2) + lane % 4 * 4,
+                         ptx::transposePairs(pairs[i]));
       }
 #endif
     }
@@ -85,7 +89,8 @@ struct StagingBuffer {
     const int slot = laneIndex() % kSlots, row = laneIndex() / kSlots;
     uint4 words[16 / kRowStep];
     WG_UNROLL
-    for (int i = 0; i < 16 / kRowStep; ++i) words[i] = ptx::loadShared128(address(row + i * kRowStep, slot * 16));
+    for (int i = 0; i < 16 / kRowStep; ++i)
+      words[i] = ptx::loadShared128(address(row + i * kRowStep, slot * 16));
     uint16_t* target = first + row * rowStride + slot * 8;
     WG_UNROLL
     for (int i = 0; i < 16 / kRowStep; ++i, target += kRowStep * rowStride) {

@@ -28,11 +28,13 @@ class StripWriter {
       const auto pair = [&](int strip, int i) { return sums.template pair<isBf16>(strip, i); };
       const bool defers = Deferred && (kDefersColumns || !p_.out.transposed);
       WG_ROLLED
-      for (int piece = 0; piece < pieces && !defers; ++piece) writePairsPiece<!Deferred, !kDefersColumns>(piece, pair);
+      for (int piece = 0; piece < pieces && !defers; ++piece)
+        writePairsPiece<!Deferred, !kDefersColumns>(piece, pair);
       if constexpr (Deferred) {
         // Filled on every path, or the previous tile's would stay live throughout the epilogue.
         WG_UNROLL
-        for (int i = 0; i < Sums::kCount * kPairs; ++i) held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
+        for (int i = 0; i < Sums::kCount * kPairs; ++i)
+          held_[i / kPairs][i % kPairs] = pair(i / kPairs, i % kPairs);
         heldPieces_ = defers ? pieces : 0;
       }
     };
@@ -42,7 +44,8 @@ class StripWriter {
   WG_DEVICE void writeHeldPiece() {
     if constexpr (Deferred) {
       if (heldPieces_ > 0)
-        writePairsPiece<true, kDefersColumns>(piecesOfPairs() - heldPieces_--, [&](int strip, int i) { return held_[strip][i]; });
+        writePairsPiece<true, kDefersColumns>(piecesOfPairs() - heldPieces_--,
+                                              [&](int strip, int i) { return held_[strip][i]; });
     }
   }
 
@@ -106,8 +109,9 @@ class StripWriter {
       if (known == piece) buffer.fill([&](int j) { return pair(known / 2, 2 * j + known % 2); });
     }
     __syncwarp();
-    buffer.template copy<kCrowded ? 1 : 2>(matrixAt<uint16_t>(p_, out, batch_) + row * out.rowStride + col_, out.rowStride,
-                lesser(out.rows - row, 8), lesser(out.cols - col_, +Sums::kWidth));
+    buffer.template copy<kCrowded ? 1 : 2>(matrixAt<uint16_t>(p_, out, batch_) + row * out.rowStride + col_,
+                                           out.rowStride, lesser(out.rows - row, 8),
+                                           lesser(out.cols - col_, +Sums::kWidth));
   }
 
   template <class Pair>
@@ -119,7 +123,8 @@ class StripWriter {
         },
         [&](int64_t offset, int rows, int cols) {
           if constexpr (!Tma || Halves::kWidth < 64) {  // otherwise TMA has taken it
-            buffer_.copyWords<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.rowStride, rows, cols);
+            buffer_.copyWords<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset,
+                                              p_.out.rowStride, rows, cols);
           }
         });
   }
@@ -128,9 +133,12 @@ class StripWriter {
   WG_DEVICE void writeColumns(int piece, Pair pair) {
     writePiece<Halves, false>(
         piece,
-        [&](int strip, int col) { buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); }); },
+        [&](int strip, int col) {
+          buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
+        },
         [&](int64_t offset, int rows, int cols) {
-          buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset, p_.out.colStride, rows, cols);
+          buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset,
+                                              p_.out.colStride, rows, cols);
         });
   }
 
@@ -163,7 +171,8 @@ class StripWriter {
         ptx::fenceForTma();
         __syncwarp();
         if (laneIndex() == 0)
-          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base, ptx::cachePolicy(p_.shared.out.streams));
+          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base,
+                        ptx::cachePolicy(p_.shared.out.streams));
         return;
       }
     }

@@ -24,18 +24,26 @@ const COLUMNS: Column<Row>[] = [
 async function tuneCases(names: string[], options: CaseOptions): Promise<void> {
   const device = resolveDevice(options.device, '--device');
   const suites = chooseSuites(names, options, device);
-  if (suites.length === 0) throw failure('ERR_OPTION', 'name what to tune: a suite, --shapes, or --m, --n and --k');
+  if (suites.length === 0)
+    throw failure('ERR_OPTION', 'name what to tune: a suite, --shapes, or --m, --n and --k');
   const results: Row[] = [];
   await withProgress(suites, async (onCase) => {
     for (const each of suites.flatMap(({ cases }) => cases)) {
       onCase(each);
-      const tuning = await usingOperands(() => makeOperands(each, 1, device.id), ([{ a, b, out }]) => tune(a, b, { out }));
+      const tuning = await usingOperands(
+        () => makeOperands(each, 1, device.id),
+        ([{ a, b, out }]) => tune(a, b, { out }),
+      );
       results.push({ ...each, ...tuning });
     }
   });
   const folder = TuningCache.of(device).folder ?? null;
   const saved = folder ? `Saved in ${folder}` : 'Not saved: WARPGEMM_CACHE is off';
-  console.log(options.json ? JSON.stringify({ folder, results }, null, 2) : `${formatTable(COLUMNS, results)}\n${saved}`);
+  console.log(
+    options.json
+      ? JSON.stringify({ folder, results }, null, 2)
+      : `${formatTable(COLUMNS, results)}\n${saved}`,
+  );
 }
 
 export function tuneCommand(): Command {

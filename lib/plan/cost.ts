@@ -25,7 +25,9 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   const memory = (w.readCycles * chip.read + w.writeCycles * chip.write) / w.units;
   // At its power limit a card slows its clock, so time follows the energy of all the work.
   const energy =
-    (w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) + store * chip.storePower) / w.multiprocessors +
+    (w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) +
+      store * chip.storePower) /
+      w.multiprocessors +
     l2Bytes * chip.l2Power +
     memory * chip.memoryPower;
 
@@ -42,10 +44,15 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   };
   const product =
     fullWaves * wave(w.places, store * prices.exposedStores[w.overlap], latency) +
-    wave(rest, store * chip.lastStore, latency * (1 - room * chip.hiddenLatency)) * (1 - room * chip.hiddenWave * (fullWaves ? 1 : chip.firstWave));
+    wave(rest, store * chip.lastStore, latency * (1 - room * chip.hiddenLatency)) *
+      (1 - room * chip.hiddenWave * (fullWaves ? 1 : chip.firstWave));
 
   const sum = w.clusterSumBytes ? chip.clusterSum + w.clusterSumBytes * chip.clusterSumByte : 0;
-  const start = engine.launch + path.start + Math.log2(w.cluster) * chip.cluster + Math.min(w.units / w.multiprocessors, w.resident) * chip.blockStart;
+  const start =
+    engine.launch +
+    path.start +
+    Math.log2(w.cluster) * chip.cluster +
+    Math.min(w.units / w.multiprocessors, w.resident) * chip.blockStart;
   return (
     product +
     (start + sum) * (1 - room * chip.hiddenLaunch) +

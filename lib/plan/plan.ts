@@ -42,7 +42,10 @@ export function candidatesFor(problem: Problem, target: Target, kernels: readonl
     const oriented = choice.swap ? swapped : problem;
     const footprint = footprintOf(oriented, choice, target);
     if (!footprint || footprint.packedBytes + footprint.partialBytes > scratchLimit) continue;
-    const seconds = target.kind === 'gpu' ? estimateCycles(workloadOf(oriented, choice, footprint, target)) / target.clockHertz : 0;
+    const seconds =
+      target.kind === 'gpu'
+        ? estimateCycles(workloadOf(oriented, choice, footprint, target)) / target.clockHertz
+        : 0;
     candidates.push({ choice, problem: oriented, footprint, seconds });
   }
   return candidates;
@@ -65,7 +68,11 @@ export function planGemm(problem: Problem, target: Target, forced?: string): Pla
 }
 
 /** The cheapest candidate of the first rule that has any, or of the `forced` kernel. */
-export function chooseCandidate(problem: Problem, target: Target, forced?: string): { candidate: Candidate; rule: string } {
+export function chooseCandidate(
+  problem: Problem,
+  target: Target,
+  forced?: string,
+): { candidate: Candidate; rule: string } {
   const groups =
     forced === undefined
       ? matchingRules(problem, target).map(({ name, kernels }) => ({
@@ -75,7 +82,8 @@ export function chooseCandidate(problem: Problem, target: Target, forced?: strin
       : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)] }];
   for (const { name, kernels } of groups) {
     const candidates = candidatesFor(problem, target, kernels);
-    if (candidates.length > 0) return { candidate: leastBy(candidates, ({ seconds }) => seconds), rule: name };
+    if (candidates.length > 0)
+      return { candidate: leastBy(candidates, ({ seconds }) => seconds), rule: name };
   }
   const size = `${problem.m}×${problem.n}×${problem.k} with ${problem.batchShape.length} batch axes of ${problem.batches} matrices`;
   if (forced === undefined)

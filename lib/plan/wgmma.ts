@@ -34,7 +34,13 @@ function boxesOf(kMajor: boolean, extent: number, tile: number, sharers: number)
     const boxRows = sharers === 1 ? needed : roundUp(needed / sharers, 8);
     const lastStart = Math.max(extent - boxRows * sharers, 0);
     const leadingRows = Math.max(roundUp(extent, tile) - tile - lastStart, 0);
-    return { boxRows, boxes: 1, lastStart, bytes: boxRows * sharers * ROW_BYTES, reach: (leadingRows + tile) * ROW_BYTES };
+    return {
+      boxRows,
+      boxes: 1,
+      lastStart,
+      bytes: boxRows * sharers * ROW_BYTES,
+      reach: (leadingRows + tile) * ROW_BYTES,
+    };
   }
   const boxes = ceilDiv(needed, 64);
   return {
@@ -108,17 +114,22 @@ export function withTensorMaps(
     const strideBytes = [rowStride, ...pad(batchStrides, 0)].map((stride) => stride * BYTES[dtype] || 16);
     return {
       ...view,
-      tma: { extents, strideBytes, boxRows, boxes, lastStart, streams: false, promotion: strideBytes[0] % 256 === 0 ? 3 : 2 },
+      tma: {
+        extents,
+        strideBytes,
+        boxRows,
+        boxes,
+        lastStart,
+        streams: false,
+        promotion: strideBytes[0] % 256 === 0 ? 3 : 2,
+      },
     };
   };
   const { out } = views;
   const [a, b] = operandBoxes(views, choice);
   const wholeWords = (out.cols * BYTES[out.dtype]) % 16 === 0;
   const storable =
-    out.alignment === 16 &&
-    !out.transposed &&
-    wholeWords &&
-    kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
+    out.alignment === 16 && !out.transposed && wholeWords && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
   return {
     a: kernel.realign ? views.a : mapped(views.a, a),
     b: kernel.realign ? views.b : mapped(views.b, b),

@@ -51,13 +51,16 @@ export interface Workload {
 }
 
 function engineOf(kernel: Kernel): Engine {
-  if (kernel.family === 'wgmma' || kernel.family === 'mma') return kernel.realign ? `${kernel.family}Realign` : kernel.family;
+  if (kernel.family === 'wgmma' || kernel.family === 'mma')
+    return kernel.realign ? `${kernel.family}Realign` : kernel.family;
   return kernel.family as Engine;
 }
 
 function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
-  const words = out.alignment === 16 && ((out.transposed ? out.rows : out.cols) * BYTES[out.dtype]) % 16 === 0;
-  if (kernel.family === 'simt' || kernel.family === 'direct') return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
+  const words =
+    out.alignment === 16 && ((out.transposed ? out.rows : out.cols) * BYTES[out.dtype]) % 16 === 0;
+  if (kernel.family === 'simt' || kernel.family === 'direct')
+    return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
   if (slices > 1 || BYTES[out.dtype] > 2) {
     const rows = slices > 1 || (words && !out.transposed);
     return rows && kernel.family === 'wgmma' && kernel.tileN >= 32 ? 'words' : 'scattered';
@@ -72,21 +75,39 @@ function overlapOf({ kernel }: Choice, storePath: StorePath, resident: number): 
   return storePath === 'columns' && kernel.tileM * kernel.tileN > 128 * 192 ? 'none' : 'deferred';
 }
 
-export function workloadOf(problem: Problem, choice: Choice, footprint: Footprint, target: GpuTarget): Workload {
+export function workloadOf(
+  problem: Problem,
+  choice: Choice,
+  footprint: Footprint,
+  target: GpuTarget,
+): Workload {
   const { kernel, clusterM, clusterN, clusterK, slices } = choice;
   const { tileM, tileN, resident } = footprint;
   const { m, n, k, a, b, out, dtype, batchShape } = problem;
   const tiles = tilesPerBlock(kernel);
   const [rows, cols] = [Math.min(tileM, m), Math.min(tileN, n)];
-  const lineBytes = tiles * kernel.tileK * BYTES[dtype] * (kernel.family === 'wgmma' ? 1 : Math.min(k / kernel.tileK, 1));
-  const wholeBoxes = (extent: number, kMajor: boolean): number => (kernel.family === 'wgmma' && !kMajor ? 64 * ceilDiv(extent, 64) : extent);
-  const [aBytes, bBytes] = [wholeBoxes(rows, !a.transposed) * lineBytes, wholeBoxes(cols, b.transposed) * lineBytes];
+  const lineBytes =
+    tiles * kernel.tileK * BYTES[dtype] * (kernel.family === 'wgmma' ? 1 : Math.min(k / kernel.tileK, 1));
+  const wholeBoxes = (extent: number, kMajor: boolean): number =>
+    kernel.family === 'wgmma' && !kMajor ? 64 * ceilDiv(extent, 64) : extent;
+  const [aBytes, bBytes] = [
+    wholeBoxes(rows, !a.transposed) * lineBytes,
+    wholeBoxes(cols, b.transposed) * lineBytes,
+  ];
   const isOff = (view: View, bytes: number): boolean =>
-    !needsPacking(kernel, view) && ((view.transposed ? view.colStride : view.rowStride) * BYTES[dtype] + view.misalignment) % bytes !== 0;
+    !needsPacking(kernel, view) &&
+    ((view.transposed ? view.colStride : view.rowStride) * BYTES[dtype] + view.misalignment) % bytes !== 0;
   const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
-  const [partM, partN] = kernel.family === 'wgmma' ? [64, tileN] : kernel.family === 'mma' ? [kernel.warpM, kernel.warpN] : kernel.family === 'simt' ? [kernel.threadM, kernel.threadN] : [tileM, tileN];
+  const [partM, partN] =
+    kernel.family === 'wgmma'
+      ? [64, tileN]
+      : kernel.family === 'mma'
+        ? [kernel.warpM, kernel.warpN]
+        : kernel.family === 'simt'
+          ? [kernel.threadM, kernel.threadN]
+          : [tileM, tileN];
   return {
     engine: engineOf(kernel),
     storePath,
@@ -105,7 +126,7 @@ export function workloadOf(problem: Problem, choice: Choice, footprint: Footprin
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
     storeBytes: (tiles * rows * cols * (slices > 1 ? 4 : BYTES[out.dtype])) / clusterK,
     storeRuns: (tiles * (out.transposed && slices === 1 ? cols : rows)) / clusterK,
-    clusterSumBytes: (clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0),
+    clusterSumBytes: clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0,
     cluster: clusterK * clusterM * clusterN,
     readCycles: memoryCycles(viewBytes(a, batchShape) + viewBytes(b, batchShape)),
     writeCycles: memoryCycles(viewBytes(out, batchShape)),

@@ -26,7 +26,11 @@ interface Entry {
 /** All of a problem that the speed of a choice depends on. Stored, so it must not change within a format. */
 function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation }: Problem): string {
   const describe = ([name, view]: [string, View | undefined]): string[] =>
-    view ? [`${name}=${view.dtype}:${[view.rowStride, view.colStride, ...view.batchStrides].join()}@${view.alignment}`] : [];
+    view
+      ? [
+          `${name}=${view.dtype}:${[view.rowStride, view.colStride, ...view.batchStrides].join()}@${view.alignment}`,
+        ]
+      : [];
   const views = Object.entries({ a, b, out, c, bias }).flatMap(describe);
   return [[m, n, k, ...batchShape].join('x'), ...views, ...(activation ? [activation] : [])].join(' ');
 }
@@ -72,7 +76,8 @@ export class TuningCache {
     try {
       const { format, problem, choice } = JSON.parse(readFileSync(path, 'utf8')) as Partial<Entry>;
       if (format !== FORMAT) report(path, `it has format ${format}, and this release reads format ${FORMAT}`);
-      else if (typeof problem !== 'string' || typeof choice !== 'string') report(path, 'it lacks its problem or its choice');
+      else if (typeof problem !== 'string' || typeof choice !== 'string')
+        report(path, 'it lacks its problem or its choice');
       else this.#entries.set(problem, { choice, path });
     } catch (error) {
       report(path, `it is damaged (${(error as Error).message})`);
@@ -100,7 +105,11 @@ export class TuningCache {
         await writeAtomically(path, `${JSON.stringify(entry, null, 2)}\n`);
       } catch (error) {
         const reason = (error as Error).message;
-        throw failure('ERR_FILE', `tune: cannot write ${path} (${reason}); set WARPGEMM_CACHE to another folder, or to off`, error);
+        throw failure(
+          'ERR_FILE',
+          `tune: cannot write ${path} (${reason}); set WARPGEMM_CACHE to another folder, or to off`,
+          error,
+        );
       }
     }
     this.#entries.set(entry.problem, { choice, path });

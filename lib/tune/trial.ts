@@ -44,12 +44,17 @@ export function shortlist(candidates: readonly Candidate[], count: number): Cand
 /** `usual`, then those of `rivals` that differ from it and are not hopeless. */
 export function withDefault(usual: Candidate, rivals: readonly Candidate[]): Candidate[] {
   const worthTiming = ({ choice, seconds }: Candidate): boolean =>
-    choiceName(choice) !== choiceName(usual.choice) && (usual.seconds === 0 || seconds < HOPELESS * usual.seconds);
+    choiceName(choice) !== choiceName(usual.choice) &&
+    (usual.seconds === 0 || seconds < HOPELESS * usual.seconds);
   return [usual, ...rivals.filter(worthTiming)];
 }
 
 /** Random tensors with the layout and alignment of `like`. They last as long as the current scope. */
-function standIns(device: Device, { layout, offset }: Pick<Tensor, 'layout' | 'offset'>, count: number): Tensor[] {
+function standIns(
+  device: Device,
+  { layout, offset }: Pick<Tensor, 'layout' | 'offset'>,
+  count: number,
+): Tensor[] {
   const rowBytes = ROW_ELEMENTS * BYTES[layout.dtype];
   const lead = offset % ROW_ELEMENTS;
   const pitch = roundUp(lead + layout.spanBytes, rowBytes);
@@ -62,7 +67,12 @@ function standIns(device: Device, { layout, offset }: Pick<Tensor, 'layout' | 'o
 function trialCalls(call: Call, out: Pick<Tensor, 'layout' | 'offset'>, count: number): CallWithOut[] {
   const { device } = call.a.storage;
   const [a, b] = [call.a, call.b].map((tensor) => (count > 1 ? standIns(device, tensor, count) : [tensor]));
-  return standIns(device, out, count).map((each, index) => ({ ...call, a: a[index], b: b[index], out: each }));
+  return standIns(device, out, count).map((each, index) => ({
+    ...call,
+    a: a[index],
+    b: b[index],
+    out: each,
+  }));
 }
 
 function record(device: Device, plan: Plan, calls: readonly CallWithOut[]): Graph {
@@ -87,7 +97,8 @@ export async function timeCandidates(
   rounds: number,
 ): Promise<number[]> {
   const { device } = call.a.storage;
-  const count = device.target.kind === 'cpu' ? 1 : clamp(Math.round(RUN_SECONDS / candidates[0].seconds), 1, MAX_CALLS);
+  const count =
+    device.target.kind === 'cpu' ? 1 : clamp(Math.round(RUN_SECONDS / candidates[0].seconds), 1, MAX_CALLS);
   const plans = candidates.map((candidate) => planCandidate(candidate, device.target, 'trial'));
   const graphs = scope(() => {
     const calls = trialCalls(call, out, count);

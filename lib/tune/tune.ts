@@ -40,11 +40,14 @@ export function tune<D extends OperandDType>(
 ): Promise<Tuning> {
   refuseInCapture('tune');
   const call = checkCall(a, b, options);
-  if (call.kernel !== undefined) throw failure('ERR_OPTION', 'tune: it chooses the kernel; leave that option out');
+  if (call.kernel !== undefined)
+    throw failure('ERR_OPTION', 'tune: it chooses the kernel; leave that option out');
   const { problem, result } = checkProblem(call);
   const { candidate } = chooseCandidate(problem, call.a.storage.device.target);
   const inputs = [call.a, call.b, call.c, call.bias].map((tensor) => tensor?.storage.retain());
-  return race(call, problem, result, candidate).finally(() => inputs.forEach((storage) => storage?.release()));
+  return race(call, problem, result, candidate).finally(() =>
+    inputs.forEach((storage) => storage?.release()),
+  );
 }
 
 async function race(call: Call, problem: Problem, layout: Layout, usual: Candidate): Promise<Tuning> {
@@ -53,11 +56,20 @@ async function race(call: Call, problem: Problem, layout: Layout, usual: Candida
   const { target } = device;
   using stopwatch = new Stopwatch(device, target.kind === 'gpu' ? 3 * target.l2Bytes : 0);
   const time = async (candidates: Candidate[], rounds: number): Promise<Candidate[]> => {
-    const seconds = await timeCandidates(stopwatch, call, call.out ?? { layout, offset: 0 }, candidates, rounds);
+    const seconds = await timeCandidates(
+      stopwatch,
+      call,
+      call.out ?? { layout, offset: 0 },
+      candidates,
+      rounds,
+    );
     return candidates.map((candidate, index) => ({ ...candidate, seconds: seconds[index] }));
   };
 
-  const heats = await time(withDefault(usual, shortlist(candidatesFor(problem, target, target.kernels), CANDIDATES)), 3);
+  const heats = await time(
+    withDefault(usual, shortlist(candidatesFor(problem, target, target.kernels), CANDIDATES)),
+    3,
+  );
   const final = await time(withDefault(heats[0], shortlist(heats, FINALISTS)), 11);
   const fastest = leastBy(final, ({ seconds }) => seconds);
   const winner = fastest.seconds * LEAST_GAIN < final[0].seconds ? fastest : final[0];

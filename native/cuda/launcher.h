@@ -1,4 +1,5 @@
-// Launches kernels on one stream, each allowed to overlap the one before as far as is safe (kernels/overlap.cuh).
+// Launches kernels on one stream, each allowed to overlap the one before as far as is safe
+// (kernels/overlap.cuh).
 #pragma once
 
 #include "cuda/runtime.h"
@@ -10,7 +11,8 @@ class Launcher {
  public:
   void launch(cudaStream_t stream, const Launch& launch) {
     cudaLaunchAttribute attributes[2];
-    cudaLaunchConfig_t config{dim3(launch.blocks), dim3(launch.threads), launch.sharedBytes, stream, attributes, 0};
+    cudaLaunchConfig_t config{
+        dim3(launch.blocks), dim3(launch.threads), launch.sharedBytes, stream, attributes, 0};
     if (launch.overlaps) {
       cudaLaunchAttribute& attribute = attributes[config.numAttrs++];
       attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
@@ -22,7 +24,8 @@ class Launcher {
       attribute.val.clusterDim = {launch.cluster, 1, 1};
     }
     Params params = launch.params;
-    params.earlyBlocks = mayBeWriting(launch.ranges[kA]) || mayBeWriting(launch.ranges[kB]) ? 0 : launch.earlyBlocks;
+    params.earlyBlocks =
+        mayBeWriting(launch.ranges[kA]) || mayBeWriting(launch.ranges[kB]) ? 0 : launch.earlyBlocks;
     void* argument = &params;
     check(cudaLaunchKernelExC(&config, launch.kernel, &argument), "launching a kernel");
     knowsPrevious_ = true;
