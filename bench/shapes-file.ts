@@ -47,6 +47,12 @@ function readTable(path: string): Row[] {
   throw failure('ERR_FILE', `${path}: expected a header row with the columns m, n and k`);
 }
 
+/** NaN for "1.000" and "1,000", which are one in some countries and a thousand in others. */
+function wholeNumberIn(text: string): number {
+  if (/^\d+(\s\d{3})+$/.test(text)) return Number(text.replace(/\s/g, ''));
+  return /^\+?\d+([.,]00?|([.,]\d+)?e\+?\d+)?$/i.test(text) ? Number(text.replace(',', '.')) : NaN;
+}
+
 export function readShapes(path: string, defaults: Pick<Case, 'layout' | 'dtype'>): Case[] {
   const [header, ...rows] = readTable(path);
   const columns = header.cells.map((cell) => cell.toLowerCase());
@@ -58,7 +64,7 @@ export function readShapes(path: string, defaults: Pick<Case, 'layout' | 'dtype'
   if (rows.length === 0) throw failure('ERR_FILE', `${path}: there are no shapes below the header`);
 
   return rows
-    .filter((row) => !isHeader(row))
+    .filter((row) => !isHeader(row) && !row.cells.some((cell) => /^(total|sum)s?:?$/i.test(cell)))
     .map(({ line, cells }) => {
       const where = `${path}, line ${line}`;
       if (cells.slice(columns.length).some(Boolean)) {
@@ -69,13 +75,8 @@ export function readShapes(path: string, defaults: Pick<Case, 'layout' | 'dtype'
       }
       const cell = (column: string): string => cells[columns.indexOf(column)] ?? '';
       const count = (column: string, text = cell(column)): number => {
-        // "1.000" and "1,000" are one in some countries and a thousand in others.
-        const value = /^\+?\d+([.,]00?)?$/.test(text)
-          ? parseInt(text)
-          : /^\d+(\s\d{3})+$/.test(text)
-            ? Number(text.replace(/\s/g, ''))
-            : 0;
-        if (value < 1)
+        const value = wholeNumberIn(text);
+        if (!Number.isSafeInteger(value) || value < 1)
           throw mismatch(
             'ERR_FILE',
             `${where}, column ${column}`,

@@ -49,7 +49,7 @@ export function outOfMemory(device: Device, bytes: number): WarpgemmError {
 let collectGarbage: (() => void) | undefined;
 
 function exposeCollector(): () => void {
-  if (globalThis.gc) return globalThis.gc as () => void;
+  if (globalThis.gc) return () => globalThis.gc?.();
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as () => void;
   setFlagsFromString('--no-expose-gc');

@@ -93,7 +93,7 @@ export async function fitPrices(
     { x, y: x.map(() => 0) },
     (logs) => {
       const all = residuals(logs);
-      return (index) => all[index];
+      return (index): number => all[index];
     },
     {
       initialValues,

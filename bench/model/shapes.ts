@@ -35,17 +35,21 @@ export function sweepCases(seed: number, count: number): Case[] {
   };
   const kinds: [weight: number, draw: () => Case][] = [
     [8, any],
-    [3, () => any(8)],
-    [4, () => layer(between(1, 64))],
-    [5, () => layer(between(64, 1024, pick([4, 64])))],
-    [2, () => layer(between(1024, 32768, pick([4, 512])))],
-    [1, () => shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8])))],
-    [2, () => batch(1024)],
-    [1, () => batch(64)],
+    [3, (): Case => any(8)],
+    [4, (): Case => layer(between(1, 64))],
+    [5, (): Case => layer(between(64, 1024, pick([4, 64])))],
+    [2, (): Case => layer(between(1024, 32768, pick([4, 512])))],
+    [
+      1,
+      (): Case =>
+        shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8]))),
+    ],
+    [2, (): Case => batch(1024)],
+    [1, (): Case => batch(64)],
     [
       2,
-      () => ({
-        ...pick([any, () => layer(between(1, 512)), () => batch(64)])(),
+      (): Case => ({
+        ...pick([any, (): Case => layer(between(1, 512)), (): Case => batch(64)])(),
         dtype: pick(['f32', 'f32', 'f64']),
       }),
     ],

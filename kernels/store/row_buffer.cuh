@@ -6,7 +6,7 @@
 #include "ptx/grid.cuh"
 #include "ptx/shared.cuh"
 #include "realign.cuh"
-#include "store/strips.cuh"
+#include "store/squares.cuh"
 
 namespace warpgemm {
 
@@ -27,13 +27,8 @@ struct RowBuffer {
     for (int first = 0; first < Width / 8; first += 4) {
       const auto at = [&](int i) { return pair(lesser(first + i, Width / 8 - 1)); };
       const uint32_t pairs[4] = {at(0), at(1), at(2), at(3)};
-#if __CUDA_ARCH__ >= 900
-      ptx::storeMatrices(address(lane % 8, (first + lane / 8) * 16), pairs);
-#else
-      WG_UNROLL
-      for (int i = 0; i < 4; ++i)
-        ptx::storeShared(address(lane / 4, (first + i) * 16 + lane % 4 * 4), pairs[i]);
-#endif
+      storeSquares<false>(lane, pairs,
+                          [&](int square, int line) { return address(line, (first + square) * 16); });
     }
   }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ptx/global.cuh"
-#include "ptx/mma.cuh"
 #include "ptx/shared.cuh"
+#include "store/squares.cuh"
 #include "store/strips.cuh"
 
 namespace warpgemm {
@@ -15,46 +15,22 @@ struct StagingBuffer {
 
   WG_DEVICE uint32_t address(int row, int byte) const { return base + row * 128 + (byte ^ (row & 7) << 4); }
 
-  // `pair(i)` is packed pair number i of `Width` columns, in the order of Strips::pair.
-  template <int Width, class Pair>
-  WG_DEVICE void fillHalves(Pair pair) const {
-    const int lane = laneIndex();
-    WG_UNROLL
-    for (int block = 0; block < Width / 16; ++block) {
-      const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2),
-                                 pair(4 * block + 3)};
-#if __CUDA_ARCH__ >= 900
-      ptx::storeMatrices(address(lane % 16, block * 32 + lane / 16 * 16), pairs);
-#else
-      WG_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        ptx::storeShared(address(lane / 4 + i % 2 * 8, block * 32 + i / 2 * 16 + lane % 4 * 4), pairs[i]);
-      }
-#endif
-    }
-  }
-
   // For a column-major output, the buffer holds columns of 32 bytes instead.
   WG_DEVICE uint32_t columnAddress(int col, int half) const {
     return base + col * 32 + (half ^ (col / 4 & 1)) * 16;
   }
 
-  template <int Width, class Pair>
-  WG_DEVICE void fillColumns(Pair pair) const {
-    const int lane = laneIndex();
+  // `pair(i)` is packed pair number i of `Width` columns, in the order of Strips::pair.
+  template <int Width, bool Columns, class Pair>
+  WG_DEVICE void fillHalves(Pair pair) const {
     WG_UNROLL
     for (int block = 0; block < Width / 16; ++block) {
       const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2),
                                  pair(4 * block + 3)};
-#if __CUDA_ARCH__ >= 900
-      ptx::storeMatricesTransposed(columnAddress(block * 16 + lane / 16 * 8 + lane % 8, lane / 8 % 2), pairs);
-#else
-      WG_UNROLL
-      for (int i = 0; i < 4; ++i) {
-        ptx::storeShared(columnAddress(block * 16 + i / 2 * 8 + lane / 4, i % 2) + lane % 4 * 4,
-                         ptx::transposePairs(pairs[i]));
-      }
-#endif
+      storeSquares<Columns>(laneIndex(), pairs, [&](int square, int line) {
+        const int half = square % 2, col = block * 16 + square / 2 * 8;
+        return Columns ? columnAddress(col + line, half) : address(half * 8 + line, col * 2);
+      });
     }
   }
 

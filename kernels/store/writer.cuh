@@ -119,7 +119,7 @@ class StripWriter {
     writePiece<Halves>(
         piece,
         [&](int strip, int col) {
-          buffer_.fillHalves<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
+          buffer_.fillHalves<Halves::kWidth, false>([&](int i) { return pair(strip, col / 4 + i); });
         },
         [&](int64_t offset, int rows, int cols) {
           if constexpr (!Tma || Halves::kWidth < 64) {  // otherwise TMA has taken it
@@ -134,7 +134,7 @@ class StripWriter {
     writePiece<Halves, false>(
         piece,
         [&](int strip, int col) {
-          buffer_.fillColumns<Halves::kWidth>([&](int i) { return pair(strip, col / 4 + i); });
+          buffer_.fillHalves<Halves::kWidth, true>([&](int i) { return pair(strip, col / 4 + i); });
         },
         [&](int64_t offset, int rows, int cols) {
           buffer_.copyColumns<Halves::kWidth>(reinterpret_cast<uint16_t*>(p_.out.data) + offset,
