@@ -7,7 +7,8 @@
 
 #include "cluster_sum.cuh"
 #include "epilogue.h"
-#include "mainloop/lines.cuh"
+#include "mainloop/line_producer.cuh"
+#include "mainloop/line_shifter.cuh"
 #include "mainloop/tma_producer.cuh"
 #include "overlap.cuh"
 #include "ptx/wgmma.cuh"
@@ -30,7 +31,8 @@ class Wgmma {
   static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
   static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kProducerRegisters) / kConsumers;
 
-  using Producer = std::conditional_t<Config::realign, LineProducer, TmaProducer>;
+  using Producer =
+      std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>, TmaProducer>;
   using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
   using Writer = StripWriter<Sums, true, Config::deferStores>;
 
@@ -86,7 +88,8 @@ class Wgmma {
       Sums sums;
       const auto prepare = [&] {
         if constexpr (Config::realign) {
-          return LineShifter<kTeam * 128>(p, tile, consumer / kTeam);
+          constexpr int kInFlight = kConsumers * Config::blocksPerSm > 2 ? 2 : 4;  // as registers allow
+          return LineShifter<Config::tileM, Config::tileN, kTeam * 128, kInFlight>(p, tile, consumer / kTeam);
         } else {
           return [](uint32_t) {};
         }

@@ -16,6 +16,14 @@ WG_DEVICE void copyAsync(uint32_t destination, const void* source, int bytes) {
                : "memory");
 }
 
+WG_DEVICE void copyAsyncIf(bool condition, uint32_t destination, const void* source) {
+  asm volatile(
+      "{.reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16;}" ::"r"(
+          destination),
+      "l"(source), "r"(int{condition})
+      : "memory");
+}
+
 WG_DEVICE void copyAsyncIf(bool condition, uint32_t destination, const void* source, int bytes) {
   asm volatile(
       "{.reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;}" ::"r"(

@@ -20,12 +20,13 @@ WG_DEVICE void prefetchBox(const TensorMap& map, int inner, int outer, BatchInde
       map, inner, outer, batch));
 }
 
-// For data that `streams`, L2 gives up its lines first.
+// For data that `streams`, L2 gives up its lines first. The usual policy is not evict_normal, which made
+// products up to a quarter slower.
 WG_DEVICE uint64_t cachePolicy(bool streams) {
-  uint64_t first, normal;
+  uint64_t first, usual;
   asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
-  return streams ? first : normal;
+  asm("createpolicy.fractional.L2::evict_unchanged.b64 %0;" : "=l"(usual));
+  return streams ? first : usual;
 }
 
 // A mask of several `blocks` delivers the box to the same address, and signals the same barrier, in each of

@@ -10,6 +10,7 @@ function slowest(x: number, y: number, z = 0): number {
 }
 
 export function estimateCycles(w: Workload, prices: Prices = fitted): number {
+  if (w.units === 0) return 0;
   const { chip, helpers } = prices;
   const engine = prices.engines[w.engine];
   const path = prices.stores[w.storePath];
@@ -38,7 +39,9 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
 
   const wave = (units: number, stores: number, delay: number): number => {
     const mean = (units / w.places) * w.resident;
-    const busiest = Math.ceil(mean) * (1 - chip.balance) + mean * chip.balance;
+    // Blocks that could share a multiprocessor often do, even while another one is empty.
+    const crowd = (Math.min(units, w.resident) - Math.ceil(mean)) * (w.cluster > 1 ? chip.clusterCrowding : chip.crowding);
+    const busiest = Math.ceil(mean) * (1 - chip.balance) + mean * chip.balance + crowd;
     const busy = busiest * (slowest(w.blocks * block, store) + stores + engine.unit);
     return slowest(busy, delay, units * slowest(l2Bytes * chip.l2, memory, energy));
   };

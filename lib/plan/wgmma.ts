@@ -106,7 +106,11 @@ export function withTensorMaps(
   kernel: WgmmaKernel,
   choice: Choice,
 ): Pick<Step, 'a' | 'b' | 'out'> {
-  const mapped = (view: View, { boxRows, boxes, lastStart }: Omit<Boxes, 'bytes' | 'reach'>): View => {
+  const mapped = (
+    view: View,
+    { boxRows, boxes, lastStart }: Omit<Boxes, 'bytes' | 'reach'>,
+    streams = false,
+  ): View => {
     const { rows, cols, rowStride, batchStrides, dtype } = asStored(view);
     const pad = (values: readonly number[], value: number): number[] =>
       Array.from({ length: TMA_BATCH_AXES }, (_, axis) => values[axis] ?? value);
@@ -120,19 +124,25 @@ export function withTensorMaps(
         boxRows,
         boxes,
         lastStart,
-        streams: false,
+        streams,
         promotion: strideBytes[0] % 256 === 0 ? 3 : 2,
       },
     };
   };
   const { out } = views;
   const [a, b] = operandBoxes(views, choice);
+  const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
+    otherExtent <= covered && !view.batchStrides.includes(0);
   const wholeWords = (out.cols * BYTES[out.dtype]) % 16 === 0;
   const storable =
     out.alignment === 16 && !out.transposed && wholeWords && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
   return {
-    a: kernel.realign ? views.a : mapped(views.a, a),
-    b: kernel.realign ? views.b : mapped(views.b, b),
+    a: kernel.realign
+      ? views.a
+      : mapped(views.a, a, readOnce(views.a, out.cols, kernel.tileN * choice.clusterN)),
+    b: kernel.realign
+      ? views.b
+      : mapped(views.b, b, readOnce(views.b, out.rows, kernel.tileM * choice.clusterM)),
     out: storable ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }

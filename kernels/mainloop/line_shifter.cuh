@@ -1,0 +1,68 @@
+// The consumers' part in realigning operands; see lines.cuh.
+#pragma once
+
+#include "mainloop/lines.cuh"
+#include "mainloop/tile_source.cuh"
+#include "pipeline.cuh"
+#include "ptx/tma.cuh"
+#include "realign.cuh"
+
+namespace warpgemm {
+
+// One of the `Threads` that work on a tile, each with up to `InFlight` words at a time. `team` tells their
+// barrier from that of another tile.
+template <int TileM, int TileN, int Threads, int InFlight>
+class LineShifter {
+ public:
+  WG_DEVICE LineShifter(const Params& p, const Tile& tile, int team) : p_(p), team_(team) {
+    const auto shiftOf = [&](Operand operand, int start) {
+      return TileSource(p, operand, operand.kMajor, tile, start, kStageDepth).shiftOf(line());
+    };
+    aShift_ = shiftOf(operandA(p), tile.row);
+    bShift_ = shiftOf(operandB(p), tile.col);
+  }
+
+  WG_DEVICE void operator()(uint32_t stage) const {
+    if (p_.a.alignment < 16) shift<TileM>(stage, Lines::ofA(p_.shared), aShift_);
+    if (p_.b.alignment < 16) shift<TileN>(stage, Lines::ofB(p_.shared), bShift_);
+    ptx::fenceForTma();
+    ptx::syncTeam<Threads>(team_);
+  }
+
+ private:
+  static constexpr int kLineStep = Threads / 8;
+
+  static WG_DEVICE int line() { return threadIdx.x % Threads / 8; }
+
+  // A line lies within one warp. Loads may run past the operand's last line, into the rest of shared memory.
+  template <int Extent>
+  static WG_DEVICE void shift(uint32_t stage, Lines lines, uint32_t bytes) {
+    constexpr int kPasses = ceilDiv(Extent, kLineStep), kCount = ceilDiv(kPasses, ceilDiv(kPasses, InFlight));
+    constexpr int kLines = kCount * kLineStep;
+    const int word = threadIdx.x % 8;
+    uint32_t own = stage + lines.word(line(), word);
+    uint32_t next = stage + (word < 7 ? lines.word(line(), word + 1) : lines.overhang(line()));
+    const uint32_t nextPitch = word < 7 ? 128 : 16;
+    WG_ROLLED
+    for (int left = lines.count; left > 0; left -= kLines, own += kLines * 128, next += kLines * nextPitch) {
+      uint4 low[kCount], high[kCount];
+      WG_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        low[i] = ptx::loadShared128(own + i * kLineStep * 128);
+        high[i] = ptx::loadShared128(next + i * kLineStep * nextPitch);
+      }
+      __syncwarp();
+      WG_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        ptx::storeSharedIf(line() + i * kLineStep < left, own + i * kLineStep * 128,
+                           shiftBytes(low[i], high[i], bytes));
+      }
+    }
+  }
+
+  const Params& p_;
+  const int team_;
+  uint32_t aShift_, bShift_;
+};
+
+}  // namespace warpgemm
