@@ -103,7 +103,7 @@ struct Schedule {
   uint32_t longSlices;   // the first parts take one block more
   uint8_t clusterM, clusterN, clusterK;
   int32_t tileM, tileN;  // for code that does not know them at compile time
-  uint32_t* counter;     // hands tiles to persistent kernels; zero between launches
+  uint32_t* counter;  // hands tiles to persistent kernels; zero between launches, and not the previous one's
 };
 
 // How one operand's tile is cut into TMA boxes, each 128 bytes wide.
@@ -117,7 +117,7 @@ struct TmaBoxes {
 // Shared memory as the planner laid it out. Offsets are in bytes.
 struct SharedLayout {
   uint32_t stages, stageBytes, bOffset, loadBytes;
-  uint32_t stagingOffset, partialsOffset;
+  uint32_t stagingOffset, warpStagingBytes, partialsOffset;
   TmaBoxes a, b, out;
 };
 

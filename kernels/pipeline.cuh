@@ -140,20 +140,15 @@ template <class Producer>
 WG_DEVICE void produceTiles(const Params& p, Producer producer, bool first, int tileM, int tileN) {
   const bool leads = first && isPersistent(p) && ptx::clusterRank() == 0;
   for (TileFeed feed{p}; !feed.done(); feed.advance()) {
-    const bool early = feed.taken == 0 && startsEarly(p);
     uint32_t claimed = 0;
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
     producer.load(locateTile(p.schedule, feed.index, tileM, tileN, place), [&](auto prefetch) {
-      if (feed.taken == 0 && !early) {
+      if (feed.taken == 0 && !startsEarly(p)) {
         prefetch();
         awaitPreviousKernel();
       }
-      if (leads && !early) claimed = feed.claim();  // its latency passes behind the loads
+      if (leads) claimed = feed.claim();  // its latency passes behind the loads
     });
-    if (leads && early) {
-      awaitPreviousKernel();  // which may be using the counter
-      claimed = feed.claim();
-    }
     if (leads) feed.post(claimed);
   }
   producer.close();

@@ -66,6 +66,7 @@ SharedLayout parseShared(Fields f) {
   s.bOffset = f["bOffset"];
   s.loadBytes = f["loadBytes"];
   s.stagingOffset = f["stagingOffset"];
+  s.warpStagingBytes = f["warpStagingBytes"];
   s.partialsOffset = f["partialsOffset"];
   return s;
 }

@@ -1,6 +1,7 @@
 /** Fits the cost model's prices to sweeps, and says how far its choices fall behind the best. */
+import { GPU_KERNELS } from '../../lib/plan/catalogue';
 import { choiceName } from '../../lib/plan/choice';
-import { estimateCycles, type Prices } from '../../lib/plan/cost';
+import { estimateCycles, UNCORRECTED, type Correction, type Prices } from '../../lib/plan/cost';
 import { candidatesFor } from '../../lib/plan/plan';
 import type { GpuTarget } from '../../lib/plan/target';
 import { workloadOf, type Workload } from '../../lib/plan/workload';
@@ -13,26 +14,23 @@ export interface Observation {
   name: string;
   workload: Workload;
   cycles: number;
-  weight: number;
 }
 
-/** The timed candidates of one case. Those near the best of their kind matter most. */
+/** The timed candidates of one case that the catalogue still has. */
 export function observe(sweep: Sweep, target: GpuTarget): Observation[] {
-  const best = Math.min(...Object.values(sweep.seconds));
   return candidatesFor(problemOf(sweep), target, target.kernels).flatMap(({ problem, choice, footprint }) => {
     const name = choiceName(choice);
-    const seconds = sweep.seconds[name];
-    if (!seconds) return [];
-    const weight = 0.15 + (best / seconds) ** 5;
-    return [
-      {
-        name,
-        workload: workloadOf(problem, choice, footprint, target),
-        cycles: seconds * target.clockHertz,
-        weight,
-      },
-    ];
+    const cycles = sweep.seconds[name] * target.clockHertz;
+    return cycles ? [{ name, workload: workloadOf(problem, choice, footprint, target), cycles }] : [];
   });
+}
+
+/** What matters is to tell apart the candidates that are near the best, and those that seem to be. */
+function weigh(observations: readonly Observation[], prices: Prices): (Observation & { weight: number })[] {
+  const nearness = (cycles: number[]): number[] => cycles.map((each) => (Math.min(...cycles) / each) ** 6);
+  const real = nearness(observations.map(({ cycles }) => cycles));
+  const seeming = nearness(observations.map(({ workload }) => estimateCycles(workload, prices)));
+  return observations.map((each, i) => ({ ...each, weight: 0.1 + Math.max(real[i], seeming[i]) }));
 }
 
 /** The time of the model's choice over that of the best. */
@@ -58,11 +56,29 @@ const OUTLIER = 0.1;
 /** The pull towards the present prices, which holds those that the sweeps say little about. */
 const INERTIA = 0.1;
 
+/** The pull of each entry's corrections towards 1. */
+const RESTRAINT = 1.5;
+const PASSES = 3;
+
 export async function fitPrices(
   cases: readonly Observation[][],
   start: Prices,
-  maxIterations = 25,
+  passes = PASSES,
 ): Promise<Prices> {
+  const kernels = Object.fromEntries(
+    GPU_KERNELS.map(({ name }) => [name, start.kernels[name] ?? UNCORRECTED]),
+  );
+  let prices: Prices = { ...start, kernels };
+  for (let pass = 0; pass < passes; pass++) {
+    prices = await improve(
+      cases.map((observations) => weigh(observations, prices)),
+      prices,
+    );
+  }
+  return prices;
+}
+
+async function improve(cases: readonly ReturnType<typeof weigh>[], start: Prices): Promise<Prices> {
   const { levenbergMarquardt } = await import('ml-levenberg-marquardt');
   // The unknowns are logarithms of factors on the present prices, which therefore stay positive.
   const initialValues: number[] = [];
@@ -74,6 +90,8 @@ export async function fitPrices(
   const residuals = (logs: readonly number[]): number[] => {
     const prices = pricesAt(logs);
     const all = logs.map((log) => log * INERTIA);
+    for (const { start, loop } of Object.values(prices.kernels) as Correction[])
+      all.push(Math.log(start) * RESTRAINT, Math.log(loop) * RESTRAINT);
     for (const observations of cases) {
       const errors = observations.map(({ workload, cycles }) =>
         Math.log(estimateCycles(workload, prices) / cycles),
@@ -100,7 +118,7 @@ export async function fitPrices(
       damping: 1,
       gradientDifference: 1e-3,
       errorTolerance: 1e-3,
-      maxIterations,
+      maxIterations: 6,
       dampingStepDown: 2,
     },
   );

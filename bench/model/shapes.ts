@@ -37,14 +37,14 @@ export function sweepCases(seed: number, count: number): Case[] {
     [8, any],
     [3, (): Case => any(8)],
     [4, (): Case => layer(between(1, 64))],
-    [5, (): Case => layer(between(64, 1024, pick([4, 64])))],
-    [2, (): Case => layer(between(1024, 32768, pick([4, 512])))],
+    [6, (): Case => layer(between(64, 1024, pick([4, 64])))],
+    [4, (): Case => layer(between(1024, 32768, pick([4, 512])))],
     [
       1,
       (): Case =>
         shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8]))),
     ],
-    [2, (): Case => batch(1024)],
+    [3, (): Case => batch(2048)],
     [1, (): Case => batch(64)],
     [
       2,

@@ -117,14 +117,13 @@ class Mma {
         for (int i = 0; i < kFragments; ++i) loadFragment((step + 1) % kSteps, i);
         if (step < kParts) request(whole, step);
         WG_UNROLL
-        for (int n = 0; n < kAFragments * (Config::warpN / 8); ++n) {
-          constexpr int kInner = Config::keepA ? Config::warpN / 8 : kAFragments;
-          const int outer = n / kInner, inner = outer % 2
-                                                    ? kInner - 1 - n % kInner
-                                                    : n % kInner;  // to and fro, to reuse an operand register
-          const int i = Config::keepA ? outer : inner, j = Config::keepA ? inner : outer;
-          const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
-          ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
+        for (int i = 0; i < kAFragments; ++i) {
+          WG_UNROLL
+          for (int n = 0; n < Config::warpN / 8; ++n) {
+            const int j = i % 2 ? Config::warpN / 8 - 1 - n : n;  // to and fro, to reuse an operand register
+            const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
+            ptx::mma<IsBf16>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
+          }
         }
       }
     };

@@ -72,7 +72,7 @@ class Wgmma {
     const int consumer = warp / 4, firstRow = consumer % kTeam * kConsumerRows;
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
     StageRing ring(p);
-    Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * Writer::kWarpBytes);
+    Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * p.shared.warpStagingBytes);
 
     for (TileFeed feed{p}; !feed.done(); feed.advance()) {
       const Tile tile = locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);

@@ -49,13 +49,11 @@ WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex ba
 }
 
 // Each call is one group for waitStoresRead().
-WG_DEVICE void storeBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t source,
-                        uint64_t policy) {
+WG_DEVICE void storeBox(const TensorMap& map, int inner, int outer, BatchIndex batch, uint32_t source) {
   asm volatile(
-      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, %2, %3, %4, %5}], "
-      "[%6], %7;"
+      "cp.async.bulk.tensor.5d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4, %5}], [%6];"
       "cp.async.bulk.commit_group;" ::WG_BOX(map, inner, outer, batch),
-      "r"(source), "l"(policy)
+      "r"(source)
       : "memory");
 }
 

@@ -8,15 +8,16 @@
 
 namespace warpgemm {
 
-// With `Tma`, a warp alternates between two buffers, and TMA empties them when the output is aligned.
+// With `Tma`, a warp takes two or four buffers in turn, and TMA empties them when the output is aligned.
 // With `Deferred`, 16-bit results wait in registers, and the next main loop calls writeHeldPiece() between
 // its products, so the Tensor Cores do not stand idle during the stores.
 template <class Sums, bool Tma, bool Deferred>
 class StripWriter {
  public:
+  // At the least.
   static constexpr uint32_t kWarpBytes = StagingBuffer::kBytes * (Tma ? 2 : 1);
 
-  WG_DEVICE StripWriter(const Params& p, uint32_t warpBuffers) : p_(p), buffer_{warpBuffers} {}
+  WG_DEVICE StripWriter(const Params& p, uint32_t firstBuffer) : p_(p), buffer_{firstBuffer} {}
 
   WG_DEVICE void write(uint32_t batch, const Sums& sums) {
     batch_ = batch;
@@ -158,8 +159,12 @@ class StripWriter {
     const int row = row_ + Cut::strip(piece) * Sums::kStep, col = col_ + Cut::col(piece);
     if (row >= out.rows || col >= out.cols) return;
     if constexpr (MayUseTma) {
-      buffer_.base ^= toggle_;
-      ptx::waitStoresRead<1>();
+      // A warp's buffers start at a multiple of their whole size from the start of the staging area.
+      const uint32_t start = ptx::sharedBase() + p_.shared.stagingOffset,
+                     wrap = p_.shared.warpStagingBytes - 1;
+      const uint32_t offset = buffer_.base - start;
+      buffer_.base = start + ((offset & ~wrap) | ((offset + StagingBuffer::kBytes) & wrap));
+      p_.shared.warpStagingBytes > kWarpBytes ? ptx::waitStoresRead<3>() : ptx::waitStoresRead<1>();
     }
     __syncwarp();
     WG_UNROLL
@@ -171,8 +176,7 @@ class StripWriter {
         ptx::fenceForTma();
         __syncwarp();
         if (laneIndex() == 0)
-          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base,
-                        ptx::cachePolicy(p_.shared.out.streams));
+          ptx::storeBox(p_.outMap, col, row, tmaBatchIndex(p_, out, batch_), buffer_.base);
         return;
       }
     }
@@ -183,7 +187,6 @@ class StripWriter {
 
   const Params& p_;
   StagingBuffer buffer_;
-  const uint32_t toggle_ = buffer_.base ^ (buffer_.base + StagingBuffer::kBytes);
   uint32_t batch_ = 0;
   int row_ = 0, col_ = 0;
   int heldPieces_ = 0;

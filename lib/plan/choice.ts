@@ -19,7 +19,7 @@ export interface Choice {
   resident: number;
 }
 
-const MAX_CLUSTER = 8;
+const CLUSTER_SPLITS = [2, 3, 4, 6, 8];
 
 export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices, resident }: Choice): string {
   return `${kernel.name}${swap ? ' swapped' : ''} cluster=${clusterM}x${clusterN}x${clusterK} slices=${slices} resident=${resident}`;
@@ -57,7 +57,6 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
       if (kernel.family === 'wgmma' && !kernel.realign) {
         if (tileRows > 1) shared.push({ ...base, clusterM: 2 });
         if (tileCols > 1) shared.push({ ...base, clusterN: 2 });
-        if (tileRows > 1 && tileCols > 1) shared.push({ ...base, clusterM: 2, clusterN: 2 });
         if (tileRows > 2) shared.push({ ...base, clusterM: 4 });
       }
       choices.push(...shared);
@@ -65,14 +64,14 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
       // Split K as far as fills the device, and half as far.
       const places = target.multiprocessors * resident * tilesPerBlock(kernel);
       const room = Math.min(Math.floor(places / Math.max(tiles, 1)), kBlocks >> 1);
-      const inCluster = splitsInCluster ? Math.min(room, MAX_CLUSTER) : 1;
-      for (const clusterK of new Set([inCluster, 4, 2, 3, 6])) {
-        if (clusterK > 1 && clusterK <= inCluster && clusterK * 3 > inCluster)
-          choices.push({ ...base, clusterK });
+      const inCluster = splitsInCluster ? Math.min(room, Math.max(...CLUSTER_SPLITS)) : 1;
+      for (const clusterK of CLUSTER_SPLITS) {
+        if (clusterK <= inCluster && clusterK * 3 > inCluster) choices.push({ ...base, clusterK });
       }
       for (const slices of [room, room >> 1]) {
         if (slices < 2) continue;
-        choices.push(...shared.map((choice) => ({ ...choice, slices })));
+        const ways = kernel.tileM * kernel.tileN > 128 * 128 ? shared : [base];
+        choices.push(...ways.map((choice) => ({ ...choice, slices })));
       }
       if (splitsInCluster && room >= 16)
         choices.push({ ...base, clusterK: 4, slices: Math.floor(room / 4.4) });

@@ -2,7 +2,15 @@
 import fitted from './prices.json';
 import type { Workload } from './workload';
 
-export type Prices = typeof fitted;
+/** Factors on an entry's fixed costs and on its main loop, for what its engine's prices do not explain. */
+export interface Correction {
+  start: number;
+  loop: number;
+}
+
+export type Prices = Omit<typeof fitted, 'kernels'> & { kernels: Partial<Record<string, Correction>> };
+
+export const UNCORRECTED: Correction = { start: 1, loop: 1 };
 
 /** The slowest of several things that run together, and a little more when others come close. */
 function slowest(x: number, y: number, z = 0): number {
@@ -14,52 +22,67 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   const { chip, helpers } = prices;
   const engine = prices.engines[w.engine];
   const path = prices.stores[w.storePath];
+  const correction = prices.kernels[w.kernel] ?? UNCORRECTED;
 
-  const loadBytes = w.loadBytes + w.offLineBytes * chip.offLine + w.offSectorBytes * chip.offSector;
-  const block = slowest(
-    w.mathCycles * engine.math,
-    loadBytes * engine.load,
-    (w.fragmentBytes + w.loadBytes) * engine.fragment + w.offWordBytes * engine.offWord,
-  );
+  // One unit, on a multiprocessor of its own.
+  const loadBytes = w.loadBytes + w.offLineBytes * engine.offLine + w.offSectorBytes * engine.offSector;
+  const block =
+    correction.loop *
+    slowest(
+      w.mathCycles * engine.math,
+      loadBytes * engine.load,
+      (w.fragmentBytes + w.loadBytes) * engine.fragment + w.offWordBytes * engine.offWord,
+    );
+  const loop = w.blocks * block + w.zeroBytes * chip.zeroByte;
   const store = w.storeBytes * path.byte + w.storeRuns * path.run;
-  const l2Bytes = (w.blocks * loadBytes * w.fetchedShare) / w.multiprocessors;
-  const memory = (w.readCycles * chip.read + w.writeCycles * chip.write) / w.units;
-  // At its power limit a card slows its clock, so time follows the energy of all the work.
-  const energy =
-    (w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) +
-      store * chip.storePower) /
-      w.multiprocessors +
-    l2Bytes * chip.l2Power +
-    memory * chip.memoryPower;
+  const storeLatency = w.warpStoreBytes * path.warpByte;
+  const loadLatency =
+    engine.latency *
+    (1 + (1 - w.fetchedShare) * chip.multicastLatency) *
+    (1 + (w.offSectorBytes / w.loadBytes || 0) * chip.offSectorLatency);
+  const latency =
+    w.blocks * (loadLatency / w.stages + engine.step + block * engine.serial) +
+    engine.tile * correction.start;
 
-  // The share of its blocks that the next kernel can start while this one is still running.
+  // Its share of what the whole chip can do. At its power limit a card slows its clock, so time follows energy.
+  const l2Bytes = (w.blocks * loadBytes * w.fetchedShare) / w.multiprocessors;
+  const memory =
+    (w.readCycles * (w.packCycles ? chip.packedRead : chip.read) + w.writeCycles * path.write) / w.units;
+  const work =
+    w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) + store * chip.storePower;
+  const energy = work / w.multiprocessors + l2Bytes * chip.l2Power + memory * chip.memoryPower;
+  const share = slowest(l2Bytes * chip.l2, memory, energy);
+
+  const crowding = w.packCycles ? chip.packedCrowding : w.cluster > 1 ? chip.clusterCrowding : chip.crowding;
+  const wave = (units: number, exposed: { rate: number; latency: number }, waiting: number): number => {
+    const mean = (units / w.places) * w.resident;
+    // Blocks that can share a multiprocessor often do, even while another one is empty.
+    const crowd = (w.resident - Math.ceil(mean)) * crowding * Math.min(mean, 1);
+    const busiest = Math.ceil(mean) * (1 - chip.balance) + mean * chip.balance + crowd;
+    const busy = busiest * (slowest(loop, store) + store * exposed.rate + engine.unit);
+    return slowest(busy, latency * waiting + storeLatency * exposed.latency, units * share);
+  };
+
+  // `room` is the share of its blocks that the next kernel can start while this one is still running.
   const [fullWaves, rest] = [Math.floor((w.units - 1) / w.places), ((w.units - 1) % w.places) + 1];
   const room = Math.min((w.places - rest) / Math.min(w.units, w.places), 1);
-  const latency = w.blocks * (engine.latency / w.stages + engine.step + block * engine.serial) + engine.tile;
+  const full = fullWaves && fullWaves * wave(w.places, prices.exposedStores[w.overlap], engine.refill);
+  const last =
+    wave(rest, prices.exposedStores.last, 1 - room * chip.hiddenLatency) *
+    (1 - room * (fullWaves ? chip.hiddenTail : chip.hiddenWave));
 
-  const wave = (units: number, stores: number, delay: number): number => {
-    const mean = (units / w.places) * w.resident;
-    // Blocks that could share a multiprocessor often do, even while another one is empty.
-    const crowd = (Math.min(units, w.resident) - Math.ceil(mean)) * (w.cluster > 1 ? chip.clusterCrowding : chip.crowding);
-    const busiest = Math.ceil(mean) * (1 - chip.balance) + mean * chip.balance + crowd;
-    const busy = busiest * (slowest(w.blocks * block, store) + stores + engine.unit);
-    return slowest(busy, delay, units * slowest(l2Bytes * chip.l2, memory, energy));
-  };
-  const product =
-    fullWaves * wave(w.places, store * prices.exposedStores[w.overlap], latency) +
-    wave(rest, store * chip.lastStore, latency * (1 - room * chip.hiddenLatency)) *
-      (1 - room * chip.hiddenWave * (fullWaves ? 1 : chip.firstWave));
-
-  const sum = w.clusterSumBytes ? chip.clusterSum + w.clusterSumBytes * chip.clusterSumByte : 0;
   const start =
-    engine.launch +
+    engine.launch * correction.start +
     path.start +
+    storeLatency +
     Math.log2(w.cluster) * chip.cluster +
-    Math.min(w.units / w.multiprocessors, w.resident) * chip.blockStart;
-  return (
-    product +
-    (start + sum) * (1 - room * chip.hiddenLaunch) +
-    (w.packCycles ? helpers.pack + w.packCycles * helpers.packMemory : 0) +
-    (w.partialCycles ? helpers.reduce + w.partialCycles * helpers.reduceMemory + w.slices * helpers.slice : 0)
-  );
+    w.stages * chip.stage;
+  const sum = w.clusterSumBytes && chip.clusterSum + w.clusterSumBytes * chip.clusterSumByte;
+  const pack = w.packCycles && helpers.pack + w.packCycles * helpers.packMemory;
+  const reduce =
+    w.partialCycles &&
+    helpers.reduce +
+      w.slices * helpers.slice +
+      w.partialCycles * (helpers.reduceMemory + (w.turnsPartials ? helpers.turn / w.slices : 0));
+  return pack + (start + sum) * (1 - room * chip.hiddenLaunch) + full + last + reduce;
 }

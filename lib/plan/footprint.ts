@@ -35,8 +35,11 @@ export interface Footprint {
 
 /** Shared memory that the driver keeps for each block. */
 const RESERVED_BYTES = 1024;
-/** A cluster lies within one group of multiprocessors. Groups differ in size, so large clusters leave some idle. */
-const CLUSTERED_SHARE = 0.91;
+/**
+ * The share of the device that clusters of each size can fill. A cluster lies within one group of multiprocessors,
+ * and the groups of a Hopper card differ in size, and from card to card.
+ */
+const CLUSTERED_SHARE: Record<number, number> = { 1: 1, 2: 1, 3: 0.91, 4: 0.91, 6: 0.82, 8: 0.91 };
 
 export function needsPacking(kernel: Kernel, view: View): boolean {
   if (!usesTensorCores(kernel)) return false;
@@ -91,6 +94,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
       bOffset: 0,
       loadBytes: 0,
       stagingOffset: 0,
+      warpStagingBytes: STAGING_BUFFER_BYTES,
       partialsOffset,
     };
     footprint.sharedBytes =
@@ -105,7 +109,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   if (Math.min(fitting, kernel.blocksPerSm) > resident) return undefined; // another choice is the same
   footprint.resident = clamp(fitting, 1, resident);
   const cluster = clusterM * clusterN * clusterK;
-  const blocks = target.multiprocessors * footprint.resident * (cluster > 2 ? CLUSTERED_SHARE : 1);
+  const blocks = target.multiprocessors * footprint.resident * CLUSTERED_SHARE[cluster];
   footprint.places = Math.max(Math.floor(blocks / cluster), 1) * cluster * tilesPerBlock(kernel);
   return footprint;
 }

@@ -36,6 +36,7 @@ export interface SharedLayout {
   bOffset: number;
   loadBytes: number;
   stagingOffset: number;
+  warpStagingBytes: number;
   partialsOffset: number;
 }
 

@@ -84,6 +84,11 @@ export function asStored(view: View): View {
   return view.transposed ? transposeView(view) : view;
 }
 
+/** Whether each contiguous run is made of whole, aligned 16-byte words. */
+export function holdsWholeWords({ alignment, transposed, rows, cols, dtype }: View): boolean {
+  return alignment === 16 && ((transposed ? rows : cols) * BYTES[dtype]) % 16 === 0;
+}
+
 /** The batch shape without the axes along which the view repeats. */
 export function ownBatchShape(view: View, batchShape: readonly number[]): number[] {
   return batchShape.map((extent, axis) => (view.batchStrides[axis] ? extent : 1));

@@ -5,10 +5,11 @@ import type { Problem } from '../problem';
 import type { WgmmaKernel } from './catalogue';
 import type { Choice } from './choice';
 import type { SharedLayout, Step } from './step';
-import { asStored, ownBatchShape, type View } from './view';
+import { asStored, holdsWholeWords, ownBatchShape, type View } from './view';
 
 export const TMA_BATCH_AXES = 3;
 const MAX_STAGES = 16;
+const SHORT_BLOCKS = 8;
 const CONTROL_BYTES = 1024;
 const ROW_BYTES = 128;
 const STRIP_ROWS = 16;
@@ -62,6 +63,10 @@ function operandBoxes(
   ];
 }
 
+function storesByTma(out: View, { tileN }: WgmmaKernel): boolean {
+  return holdsWholeWords(out) && !out.transposed && tileN * BYTES[out.dtype] >= ROW_BYTES;
+}
+
 /** Gives as many stages as fit `budget` and as a block has `loads`. Undefined if too few fit. */
 export function layOutWgmma(
   problem: Problem,
@@ -75,12 +80,24 @@ export function layOutWgmma(
   const lineBytes = bOffset + roundUp(b.bytes, 1024);
   const stageBytes = lineBytes + (kernel.realign ? roundUp(lineBytes / 8, 1024) : 0);
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
-  const stagingBytes = warps * 2 * STAGING_BUFFER_BYTES;
   const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
-  const tailBytes = Math.max(stagingBytes + inbox, Math.max(a.reach, bOffset + b.reach) - stageBytes);
-
   const wanted = clamp(loads, 2, MAX_STAGES);
-  const stages = Math.min(wanted, Math.floor((budget - CONTROL_BYTES - tailBytes) / stageBytes));
+  const fit = (buffers: number): { stages: number; warpStagingBytes: number; tailBytes: number } => {
+    const warpStagingBytes = buffers * STAGING_BUFFER_BYTES;
+    const tailBytes = Math.max(
+      warps * warpStagingBytes + inbox,
+      Math.max(a.reach, bOffset + b.reach) - stageBytes,
+    );
+    const stages = Math.min(wanted, Math.floor((budget - CONTROL_BYTES - tailBytes) / stageBytes));
+    return { stages, warpStagingBytes, tailBytes };
+  };
+
+  // With a short K, stores in flight are worth more than stages.
+  const kBlocks = ceilDiv(problem.k, kernel.tileK);
+  const deep =
+    kBlocks <= SHORT_BLOCKS && loads > kBlocks && storesByTma(problem.out, kernel) ? fit(4) : undefined;
+  const { stages, warpStagingBytes, tailBytes } =
+    deep && deep.stages >= (kBlocks > 4 ? 4 : 3) ? deep : fit(2);
   if (stages < Math.min(wanted, 3)) return undefined;
   const stagingOffset = CONTROL_BYTES + stages * stageBytes;
   const shared = {
@@ -89,7 +106,8 @@ export function layOutWgmma(
     bOffset,
     loadBytes: kernel.realign ? lineBytes : a.bytes + b.bytes,
     stagingOffset,
-    partialsOffset: stagingOffset + stagingBytes,
+    warpStagingBytes,
+    partialsOffset: stagingOffset + warps * warpStagingBytes,
   };
   return { shared, bytes: stagingOffset + tailBytes };
 }
@@ -125,7 +143,7 @@ export function withTensorMaps(
         boxes,
         lastStart,
         streams,
-        promotion: strideBytes[0] % 256 === 0 ? 3 : 2,
+        promotion: strideBytes[0] % 256 === 0 && !streams ? 3 : 2,
       },
     };
   };
@@ -133,9 +151,6 @@ export function withTensorMaps(
   const [a, b] = operandBoxes(views, choice);
   const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
     otherExtent <= covered && !view.batchStrides.includes(0);
-  const wholeWords = (out.cols * BYTES[out.dtype]) % 16 === 0;
-  const storable =
-    out.alignment === 16 && !out.transposed && wholeWords && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
   return {
     a: kernel.realign
       ? views.a
@@ -143,6 +158,6 @@ export function withTensorMaps(
     b: kernel.realign
       ? views.b
       : mapped(views.b, b, readOnce(views.b, out.rows, kernel.tileM * choice.clusterM)),
-    out: storable ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
+    out: storesByTma(out, kernel) ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }

@@ -6,7 +6,7 @@ import { tilesPerBlock, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { needsPacking, type Footprint } from './footprint';
 import { flopsPerCycle, type GpuTarget } from './target';
-import { viewBytes, type View } from './view';
+import { holdsWholeWords, viewBytes, type View } from './view';
 
 /** Kernels whose costs have the same prices. */
 export type Engine = 'wgmma' | 'wgmmaRealign' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
@@ -16,6 +16,7 @@ export type StorePath = 'words' | 'shifted' | 'columns' | 'scattered' | 'quads' 
 export type Overlap = 'none' | 'deferred' | 'otherTile';
 
 export interface Workload {
+  kernel: string;
   engine: Engine;
   storePath: StorePath;
   overlap: Overlap;
@@ -39,6 +40,9 @@ export interface Workload {
   /** Of each unit. */
   storeBytes: number;
   storeRuns: number;
+  warpStoreBytes: number;
+  /** That TMA fills with zeros, beyond K. */
+  zeroBytes: number;
   clusterSumBytes: number;
   cluster: number;
   /** Cycles that device memory needs at its peak rate. */
@@ -47,6 +51,8 @@ export interface Workload {
   packCycles: number;
   partialCycles: number;
   slices: number;
+  /** Whether the sum of the slices is written across its rows. */
+  turnsPartials: boolean;
   multiprocessors: number;
 }
 
@@ -57,8 +63,7 @@ function engineOf(kernel: Kernel): Engine {
 }
 
 function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
-  const words =
-    out.alignment === 16 && ((out.transposed ? out.rows : out.cols) * BYTES[out.dtype]) % 16 === 0;
+  const words = holdsWholeWords(out);
   if (kernel.family === 'simt' || kernel.family === 'direct')
     return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
   if (slices > 1 || BYTES[out.dtype] > 2) {
@@ -75,6 +80,17 @@ function overlapOf({ kernel }: Choice, storePath: StorePath, resident: number): 
   return storePath === 'columns' && kernel.tileM * kernel.tileN > 128 * 192 ? 'none' : 'deferred';
 }
 
+/** Rows and columns of a tile whose operands are read from shared memory together, and those that one warp stores. */
+function partsOf(kernel: Kernel): [number, number, number, number] {
+  const { tileM, tileN } = kernel;
+  if (kernel.family === 'wgmma')
+    return [64, tileN, tileM / (kernel.pingPong ? 4 : 4 * kernel.consumers), tileN];
+  if (kernel.family === 'mma') return [kernel.warpM, kernel.warpN, kernel.warpM, kernel.warpN];
+  if (kernel.family === 'simt')
+    return [kernel.threadM, kernel.threadN, 4 * kernel.threadM, 8 * kernel.threadN];
+  return [tileM, tileN, tileM, tileN];
+}
+
 export function workloadOf(
   problem: Problem,
   choice: Choice,
@@ -82,7 +98,7 @@ export function workloadOf(
   target: GpuTarget,
 ): Workload {
   const { kernel, clusterM, clusterN, clusterK, slices } = choice;
-  const { tileM, tileN, resident } = footprint;
+  const { tileM, tileN, tileRows, tileCols, kBlocks, resident } = footprint;
   const { m, n, k, a, b, out, dtype, batchShape } = problem;
   const tiles = tilesPerBlock(kernel);
   const [rows, cols] = [Math.min(tileM, m), Math.min(tileN, n)];
@@ -100,22 +116,17 @@ export function workloadOf(
   const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
-  const [partM, partN] =
-    kernel.family === 'wgmma'
-      ? [64, tileN]
-      : kernel.family === 'mma'
-        ? [kernel.warpM, kernel.warpN]
-        : kernel.family === 'simt'
-          ? [kernel.threadM, kernel.threadN]
-          : [tileM, tileN];
+  const [partM, partN, warpRows, warpCols] = partsOf(kernel);
+  const resultBytes = slices > 1 ? 4 : BYTES[out.dtype];
   return {
+    kernel: kernel.name,
     engine: engineOf(kernel),
     storePath,
     overlap: overlapOf(choice, storePath, resident),
     units: ceilDiv(footprint.units, tiles),
     places: footprint.places / tiles,
     resident,
-    blocks: ceilDiv(footprint.kBlocks, clusterK * slices),
+    blocks: ceilDiv(kBlocks, clusterK * slices),
     stages: footprint.shared?.stages ?? 1,
     mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, dtype),
     loadBytes: aBytes + bBytes,
@@ -124,7 +135,13 @@ export function workloadOf(
     offSectorBytes: off(32),
     offWordBytes: off(16),
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
-    storeBytes: (tiles * rows * cols * (slices > 1 ? 4 : BYTES[out.dtype])) / clusterK,
+    storeBytes: (tiles * (m / tileRows) * (n / tileCols) * resultBytes) / clusterK,
+    warpStoreBytes: Math.min(warpRows, rows) * Math.min(warpCols, cols) * resultBytes,
+    zeroBytes:
+      kernel.family === 'wgmma'
+        ? (((a.transposed ? aBytes : 0) + (b.transposed ? 0 : bBytes)) * (kBlocks - k / kernel.tileK)) /
+          (clusterK * slices)
+        : 0,
     storeRuns: (tiles * (out.transposed && slices === 1 ? cols : rows)) / clusterK,
     clusterSumBytes: clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0,
     cluster: clusterK * clusterM * clusterN,
@@ -133,6 +150,7 @@ export function workloadOf(
     packCycles: memoryCycles(footprint.packedBytes),
     partialCycles: memoryCycles(footprint.partialBytes),
     slices,
+    turnsPartials: out.transposed && m > 1 && n > 1,
     multiprocessors: target.multiprocessors,
   };
 }

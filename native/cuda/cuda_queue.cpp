@@ -21,7 +21,7 @@ class CudaQueue : public Queue {
  public:
   explicit CudaQueue(int ordinal) : gpu_(Gpu::open(ordinal)) {
     counter_ = reinterpret_cast<uint32_t*>(gpu_.allocate(0, stream()));
-    check(cudaMemsetAsync(counter_, 0, sizeof *counter_, stream()), "opening a queue");
+    check(cudaMemsetAsync(counter_, 0, Launcher::kCounters * sizeof *counter_, stream()), "opening a queue");
   }
 
   ~CudaQueue() override { gpu_.free(reinterpret_cast<char*>(counter_), 0, stream()); }

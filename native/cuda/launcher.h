@@ -9,6 +9,9 @@ namespace warpgemm {
 
 class Launcher {
  public:
+  // A kernel that starts early claims tiles while the one before still does.
+  static constexpr int kCounters = 2;
+
   void launch(cudaStream_t stream, const Launch& launch) {
     cudaLaunchAttribute attributes[2];
     cudaLaunchConfig_t config{
@@ -26,6 +29,7 @@ class Launcher {
     Params params = launch.params;
     params.earlyBlocks =
         mayBeWriting(launch.ranges[kA]) || mayBeWriting(launch.ranges[kB]) ? 0 : launch.earlyBlocks;
+    params.schedule.counter += launches_++ % kCounters;
     void* argument = &params;
     check(cudaLaunchKernelExC(&config, launch.kernel, &argument), "launching a kernel");
     knowsPrevious_ = true;
@@ -39,6 +43,7 @@ class Launcher {
     return !knowsPrevious_ || written_[0].overlaps(range) || written_[1].overlaps(range);
   }
 
+  unsigned launches_ = 0;
   bool knowsPrevious_ = false;
   Range written_[2] = {};
 };
