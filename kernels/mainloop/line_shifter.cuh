@@ -9,12 +9,11 @@
 
 namespace warpgemm {
 
-// One of the `Threads` that work on a tile, each with up to `InFlight` words at a time. `team` tells their
-// barrier from that of another tile.
+// One of the consumers' `Threads`, each with up to `InFlight` words at a time.
 template <int TileM, int TileN, int Threads, int InFlight>
 class LineShifter {
  public:
-  WG_DEVICE LineShifter(const Params& p, const Tile& tile, int team) : p_(p), team_(team) {
+  WG_DEVICE LineShifter(const Params& p, const Tile& tile) : p_(p) {
     const auto shiftOf = [&](Operand operand, int start) {
       return TileSource(p, operand, operand.kMajor, tile, start, kStageDepth).shiftOf(line());
     };
@@ -26,13 +25,13 @@ class LineShifter {
     if (p_.a.alignment < 16) shift<TileM>(stage, Lines::ofA(p_.shared), aShift_);
     if (p_.b.alignment < 16) shift<TileN>(stage, Lines::ofB(p_.shared), bShift_);
     ptx::fenceForTma();
-    ptx::syncTeam<Threads>(team_);
+    ptx::syncFirst<Threads>();
   }
 
  private:
   static constexpr int kLineStep = Threads / 8;
 
-  static WG_DEVICE int line() { return threadIdx.x % Threads / 8; }
+  static WG_DEVICE int line() { return threadIdx.x / 8; }
 
   // A line lies within one warp. Loads may run past the operand's last line, into the rest of shared memory.
   template <int Extent>
@@ -61,7 +60,6 @@ class LineShifter {
   }
 
   const Params& p_;
-  const int team_;
   uint32_t aShift_, bShift_;
 };
 

@@ -22,8 +22,8 @@ class Mma {
   static_assert((Config::threads == kThreads || Config::threads == kThreads + 32) && kSteps % 2 == 0);
 
   using Sums = Strips<Config::warpM / 16, Config::warpN, 16>;
-  using Writer = StripWriter<Sums, false, false>;
-  static_assert(kWarps * Writer::kWarpBytes <= kStages * kStageBytes,
+  using Writer = StripWriter<Sums, false>;
+  static_assert(kWarps * Writer::kLeastBytes <= kStages * kStageBytes,
                 "the stages become the staging buffers");
 
  public:
@@ -60,7 +60,7 @@ class Mma {
       }
     });
     ptx::waitCopies<0>();
-    ptx::syncTeam<kThreads>();
+    ptx::syncFirst<kThreads>();
 
     sums.firstRow = tile.row + warpRow;
     sums.firstCol = tile.col + warpCol;
@@ -70,7 +70,7 @@ class Mma {
 #endif
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    Writer(p, ptx::sharedBase() + warp * Writer::kWarpBytes).write(tile.batch, sums);
+    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile.batch, sums);
   }
 
  private:
@@ -109,7 +109,7 @@ class Mma {
         if (step == kParts) {
           commit();
           ptx::waitCopies<kStages - 2>();
-          ptx::syncTeam<kThreads>();
+          ptx::syncFirst<kThreads>();
           writing = reading;
           reading = reading == last ? first : reading + kStageBytes;
         }
@@ -135,7 +135,7 @@ class Mma {
       commit();
     }
     ptx::waitCopies<kStages - 2>();
-    ptx::syncTeam<kThreads>();
+    ptx::syncFirst<kThreads>();
     WG_UNROLL
     for (int i = 0; i < kFragments; ++i) loadFragment(0, i);
 

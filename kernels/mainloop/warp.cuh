@@ -13,7 +13,7 @@ template <class Config>
 class Warp {
   static constexpr int kDepth = Config::tileK;
   using Sums = Strips<Config::tileM / 16, Config::tileN, 16>;
-  using Writer = StripWriter<Sums, false, false>;
+  using Writer = StripWriter<Sums, false>;
 
  public:
   static WG_DEVICE void run(const Params& p) {
@@ -47,7 +47,7 @@ class Warp {
     });
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    Writer(p, ptx::sharedBase() + warp * Writer::kWarpBytes).write(tile.batch, sums);
+    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile.batch, sums);
   }
 
  private:

@@ -27,6 +27,7 @@ class Wgmma {
   static_assert(Config::threads ==
                 kConsumers * 128 + (kTradesRegisters || Config::realign ? 128 : (kProducers + 1) * 32));
   static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0 && Config::tileK == kStageDepth);
+  static_assert(!(Config::realign && Config::pingPong), "all consumers shift each stage together");
 
   static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
   static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kProducerRegisters) / kConsumers;
@@ -34,7 +35,7 @@ class Wgmma {
   using Producer =
       std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>, TmaProducer>;
   using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
-  using Writer = StripWriter<Sums, true, Config::deferStores>;
+  using Writer = StripWriter<Sums, true>;
 
  public:
   static WG_DEVICE void run(const Params& p) {
@@ -89,15 +90,14 @@ class Wgmma {
       const auto prepare = [&] {
         if constexpr (Config::realign) {
           constexpr int kInFlight = kConsumers * Config::blocksPerSm > 2 ? 2 : 4;  // as registers allow
-          return LineShifter<Config::tileM, Config::tileN, kTeam * 128, kInFlight>(p, tile, consumer / kTeam);
+          return LineShifter<Config::tileM, Config::tileN, kTeam * 128, kInFlight>(p, tile);
         } else {
           return [](uint32_t) {};
         }
       }();
       withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
-        multiply<isBf16, aKMajor, bKMajor>(p, tile, consumer, ring, writer, sums, prepare);
+        multiply<isBf16, aKMajor, bKMajor>(p, tile, consumer, ring, sums, prepare);
       });
-      writer.writeAllHeld();
 
       sums.firstRow = tile.row + firstRow + warp % 4 * 16;
       sums.firstCol = tile.col;
@@ -105,19 +105,16 @@ class Wgmma {
       if (stores && p.schedule.clusterK > 1)
         stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
       awaitPreviousKernel();
-      if (stores)
-        applyEpilogue(p, tile.batch, sums);
-      else
-        sums.firstRow = p.out.rows;
-      if (stores || Config::deferStores) writer.write(tile.batch, sums);
+      if (!stores) continue;
+      applyEpilogue(p, tile.batch, sums);
+      writer.write(tile.batch, sums);
     }
-    writer.writeAllHeld();
     writer.close();
   }
 
   template <bool IsBf16, bool AKMajor, bool BKMajor, class Prepare>
-  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int consumer, StageRing& ring,
-                                 Writer& writer, Sums& sums, const Prepare& prepare) {
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int consumer, StageRing& ring, Sums& sums,
+                                 const Prepare& prepare) {
     // In units of 16 bytes: 16 elements along a row, or 16 rows.
     constexpr int kStepA = AKMajor ? 2 : 128, kStepB = BKMajor ? 2 : 128;
     uint32_t aOffset = consumer % kTeam * Sums::kCount * kSquareBytes, bOffset = p.shared.bOffset;
@@ -149,7 +146,6 @@ class Wgmma {
       release(previous, block > 0);
       previous = ring.stage;
       ring.advance();
-      writer.writeHeldPiece();
     } while (++block < tile.kBlocks);
     if (Config::pingPong && laneIndex() == 0) ptx::arrive(Control::turn(consumer ^ 1));
     ptx::waitWgmma<0>();

@@ -19,10 +19,10 @@ WG_DEVICE void acquireGlobal() {
 #endif
 }
 
-// A barrier for `Threads` of the block's threads.
+// A barrier for the block's first `Threads` threads.
 template <int Threads>
-WG_DEVICE void syncTeam(int team = 0) {
-  asm volatile("bar.sync %0, %1;" ::"r"(team + 1), "n"(Threads) : "memory");
+WG_DEVICE void syncFirst() {
+  asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
 WG_DEVICE uint32_t clusterRank() {
@@ -56,15 +56,6 @@ WG_DEVICE uint32_t inBlock(uint32_t address, uint32_t rank) {
   uint32_t mapped;
   asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
   return mapped;
-}
-
-// What is computed from this stays where it is written, instead of holding registers throughout an outer
-// loop.
-WG_DEVICE int freshLaneIndex() {
-  int lane;
-  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
-  __builtin_assume(lane >= 0 && lane < 32);
-  return lane;
 }
 
 // True in one lane of the warp, always the same.

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "ptx/global.cuh"
-#include "ptx/grid.cuh"
 #include "ptx/shared.cuh"
 #include "realign.cuh"
 #include "store/squares.cuh"
@@ -16,7 +15,7 @@ struct RowBuffer {
   static constexpr uint32_t kBytes = kRows * kWords * 16;
 
   uint32_t base;
-  int lane = ptx::freshLaneIndex();
+  const int lane = laneIndex();
 
   WG_DEVICE uint32_t address(int row, int byte) const { return base + row * kWords * 16 + (byte ^ row << 4); }
 
@@ -27,29 +26,27 @@ struct RowBuffer {
     for (int first = 0; first < Width / 8; first += 4) {
       const auto at = [&](int i) { return pair(lesser(first + i, Width / 8 - 1)); };
       const uint32_t pairs[4] = {at(0), at(1), at(2), at(3)};
-      storeSquares<false>(lane, pairs,
-                          [&](int square, int line) { return address(line, (first + square) * 16); });
+      storeSquares<false>(pairs, [&](int square, int line) { return address(line, (first + square) * 16); });
     }
   }
 
   // Aligned 16-byte words in the middle of each row, then single elements at both ends.
-  template <int InFlight>
   WG_DEVICE void copy(uint16_t* first, int64_t rowStride, int rows, int cols) const {
     const auto headOf = [&](int row) {
       return int(-(uint32_t(reinterpret_cast<uintptr_t>(first)) / 2 + row * uint32_t(rowStride)) % 8);
     };
-    constexpr int kRowStep = 32 / kWords;
+    constexpr int kRowStep = 32 / kWords, kInFlight = 2;
     const int word = lane % kWords;
     WG_ROLLED
-    for (int start = lane / kWords; start < rows; start += InFlight * kRowStep) {
-      uint4 low[InFlight], high[InFlight];
+    for (int start = lane / kWords; start < rows; start += kInFlight * kRowStep) {
+      uint4 low[kInFlight], high[kInFlight];
       WG_UNROLL
-      for (int i = 0; i < InFlight; ++i) {
+      for (int i = 0; i < kInFlight; ++i) {
         low[i] = ptx::loadShared128(address(start + i * kRowStep, word * 16));
         high[i] = ptx::loadShared128(address(start + i * kRowStep, (word + 1) % kWords * 16));
       }
       WG_UNROLL
-      for (int i = 0; i < InFlight; ++i) {
+      for (int i = 0; i < kInFlight; ++i) {
         const int row = start + i * kRowStep, head = headOf(row), col = head + word * 8;
         const uint4 shifted = shiftBytes(low[i], high[i], head * 2);
         if (row < rows && col + 8 <= cols) ptx::storeWord(first + row * rowStride + col, shifted);

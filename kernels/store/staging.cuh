@@ -27,7 +27,7 @@ struct StagingBuffer {
     for (int block = 0; block < Width / 16; ++block) {
       const uint32_t pairs[4] = {pair(4 * block), pair(4 * block + 1), pair(4 * block + 2),
                                  pair(4 * block + 3)};
-      storeSquares<Columns>(laneIndex(), pairs, [&](int square, int line) {
+      storeSquares<Columns>(pairs, [&](int square, int line) {
         const int half = square % 2, col = block * 16 + square / 2 * 8;
         return Columns ? columnAddress(col + line, half) : address(half * 8 + line, col * 2);
       });

@@ -16,7 +16,6 @@ export interface WgmmaKernel extends Entry {
   family: 'wgmma';
   consumers: number;
   pingPong: boolean;
-  deferStores: boolean;
   /** Takes operands that start anywhere. */
   realign: boolean;
 }

@@ -66,7 +66,9 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   // `room` is the share of its blocks that the next kernel can start while this one is still running.
   const [fullWaves, rest] = [Math.floor((w.units - 1) / w.places), ((w.units - 1) % w.places) + 1];
   const room = Math.min((w.places - rest) / Math.min(w.units, w.places), 1);
-  const full = fullWaves && fullWaves * wave(w.places, prices.exposedStores[w.overlap], engine.refill);
+  const full =
+    fullWaves &&
+    fullWaves * wave(w.places, prices.exposedStores[w.hidesStores ? 'hidden' : 'open'], engine.refill);
   const last =
     wave(rest, prices.exposedStores.last, 1 - room * chip.hiddenLatency) *
     (1 - room * (fullWaves ? chip.hiddenTail : chip.hiddenWave));

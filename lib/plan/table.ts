@@ -32,7 +32,7 @@ export const RULES: readonly Rule[] = [
     dtypes: HALVES,
     narrow: [2048, Infinity],
     k: [1024, Infinity],
-    kernels: /^wgmma_128x256_deferred$/,
+    kernels: /pingpong/,
   },
   { name: 'cost model', kernels: /^(?!naive)/ },
 ];

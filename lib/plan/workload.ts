@@ -12,14 +12,13 @@ import { holdsWholeWords, viewBytes, type View } from './view';
 export type Engine = 'wgmma' | 'wgmmaRealign' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
 /** The ways in which kernels/store writes a tile. */
 export type StorePath = 'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements';
-/** What runs while a tile is stored. */
-export type Overlap = 'none' | 'deferred' | 'otherTile';
 
 export interface Workload {
   kernel: string;
   engine: Engine;
   storePath: StorePath;
-  overlap: Overlap;
+  /** Whether another tile's main loop runs while a tile is stored. */
+  hidesStores: boolean;
   /** Thread blocks' worth of work, how many run at once, and how many of those share a multiprocessor. */
   units: number;
   places: number;
@@ -74,12 +73,6 @@ function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
   return out.colStride === 1 ? 'shifted' : 'scattered';
 }
 
-function overlapOf({ kernel }: Choice, storePath: StorePath, resident: number): Overlap {
-  if (resident > 1 || (kernel.family === 'wgmma' && kernel.pingPong)) return 'otherTile';
-  if (kernel.family !== 'wgmma' || !kernel.deferStores || storePath === 'scattered') return 'none';
-  return storePath === 'columns' && kernel.tileM * kernel.tileN > 128 * 192 ? 'none' : 'deferred';
-}
-
 /** Rows and columns of a tile whose operands are read from shared memory together, and those that one warp stores. */
 function partsOf(kernel: Kernel): [number, number, number, number] {
   const { tileM, tileN } = kernel;
@@ -122,7 +115,7 @@ export function workloadOf(
     kernel: kernel.name,
     engine: engineOf(kernel),
     storePath,
-    overlap: overlapOf(choice, storePath, resident),
+    hidesStores: resident > 1 || (kernel.family === 'wgmma' && kernel.pingPong),
     units: ceilDiv(footprint.units, tiles),
     places: footprint.places / tiles,
     resident,
