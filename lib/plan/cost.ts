@@ -28,6 +28,7 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   const loadBytes = w.loadBytes + w.offLineBytes * engine.offLine + w.offSectorBytes * engine.offSector;
   const block =
     correction.loop *
+    (1 + (1 - w.fetchedShare) * chip.lockstep) *
     slowest(
       w.mathCycles * engine.math,
       loadBytes * engine.load,
@@ -36,10 +37,7 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   const loop = w.blocks * block + w.zeroBytes * chip.zeroByte;
   const store = w.storeBytes * path.byte + w.storeRuns * path.run;
   const storeLatency = w.warpStoreBytes * path.warpByte;
-  const loadLatency =
-    engine.latency *
-    (1 + (1 - w.fetchedShare) * chip.multicastLatency) *
-    (1 + (w.offSectorBytes / w.loadBytes || 0) * chip.offSectorLatency);
+  const loadLatency = engine.latency + (w.packCycles ? 0 : engine.coldLatency);
   const latency =
     w.blocks * (loadLatency / w.stages + engine.step + block * engine.serial) +
     engine.tile * correction.start;
@@ -47,7 +45,10 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   // Its share of what the whole chip can do. At its power limit a card slows its clock, so time follows energy.
   const l2Bytes = (w.blocks * loadBytes * w.fetchedShare) / w.multiprocessors;
   const memory =
-    (w.readCycles * (w.packCycles ? chip.packedRead : chip.read) + w.writeCycles * path.write) / w.units;
+    (w.readCycles * (w.packCycles ? chip.packedRead : chip.read) +
+      w.rereadCycles * chip.reread +
+      w.writeCycles * path.write) /
+    w.units;
   const work =
     w.blocks * (w.mathCycles * engine.power + w.fragmentBytes * chip.fragmentPower) + store * chip.storePower;
   const energy = work / w.multiprocessors + l2Bytes * chip.l2Power + memory * chip.memoryPower;
@@ -71,15 +72,15 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
     fullWaves * wave(w.places, prices.exposedStores[w.hidesStores ? 'hidden' : 'open'], engine.refill);
   const last =
     wave(rest, prices.exposedStores.last, 1 - room * chip.hiddenLatency) *
-    (1 - room * (fullWaves ? chip.hiddenTail : chip.hiddenWave));
+    (1 - room * (fullWaves && chip.hiddenTail));
 
   const start =
     engine.launch * correction.start +
     path.start +
     storeLatency +
-    Math.log2(w.cluster) * chip.cluster +
+    Math.log2(w.cluster) * engine.cluster +
     w.stages * chip.stage;
-  const sum = w.clusterSumBytes && chip.clusterSum + w.clusterSumBytes * chip.clusterSumByte;
+  const sum = w.clusterSumBytes * chip.clusterSum;
   const pack = w.packCycles && helpers.pack + w.packCycles * helpers.packMemory;
   const reduce =
     w.partialCycles &&

@@ -75,13 +75,15 @@ export function chooseCandidate(
 ): { candidate: Candidate; rule: string } {
   const groups =
     forced === undefined
-      ? matchingRules(problem, target).map(({ name, kernels }) => ({
-          name,
-          kernels: target.kernels.filter((kernel) => kernels.test(kernel.name)),
+      ? matchingRules(problem, target).map((rule) => ({
+          ...rule,
+          kernels: target.kernels.filter(({ name }) => rule.kernels.test(name)),
         }))
-      : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)] }];
-  for (const { name, kernels } of groups) {
-    const candidates = candidatesFor(problem, target, kernels);
+      : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)], multicast: false }];
+  for (const { name, kernels, multicast } of groups) {
+    const candidates = candidatesFor(problem, target, kernels).filter(
+      ({ choice }) => !multicast || choice.clusterM * choice.clusterN > 1,
+    );
     if (candidates.length > 0)
       return { candidate: leastBy(candidates, ({ seconds }) => seconds), rule: name };
   }

@@ -16,24 +16,67 @@ export interface Rule {
   wide?: Range;
   k?: Range;
   batches?: Range;
+  /** Elements of the result. */
+  outputs?: Range;
   /** Matches names in the catalogue. */
   kernels: RegExp;
+  /** Leaves out the choices that share no operand within a cluster. */
+  multicast?: true;
 }
 
+const from = (least: number): Range => [least, Infinity];
+const upTo = (most: number): Range => [0, most];
+
 const HALVES = ['f16', 'bf16'] as const;
-const HOPPER: Range = [90, 90];
+const TENSOR_CORES = { arch: from(80), dtypes: HALVES } as const;
+const HOPPER = { arch: [90, 90], dtypes: HALVES } as const;
 
 export const RULES: readonly Rule[] = [
   { name: 'cpu', arch: [0, 0], kernels: /^cpu_/ },
-  { name: 'tiny matrices', wide: [0, 16], k: [0, 32], kernels: /^direct_/ },
+  { name: 'tiny matrices', wide: upTo(8), k: upTo(32), kernels: /^direct_(2x4|4x4_f64)/ },
+  {
+    name: 'many small matrices',
+    ...TENSOR_CORES,
+    wide: upTo(32),
+    k: upTo(32),
+    batches: from(256),
+    kernels: /^(warp|direct_2x4)/,
+  },
+  {
+    name: 'many small, deep matrices',
+    ...TENSOR_CORES,
+    wide: upTo(32),
+    batches: from(1024),
+    kernels: /^warp/,
+  },
+  // Stores take the time, and these have the most warps to make them.
+  {
+    name: 'hopper, short K',
+    ...HOPPER,
+    narrow: from(256),
+    k: upTo(192),
+    outputs: from(2 ** 22),
+    kernels: /^wgmma_(192x|128x256_realign)/,
+  },
+  // The card is at its power limit: hide every store, and read L2 as little as possible.
   {
     name: 'hopper, large',
-    arch: HOPPER,
-    dtypes: HALVES,
-    narrow: [2048, Infinity],
-    k: [1024, Infinity],
-    kernels: /pingpong/,
+    ...HOPPER,
+    narrow: from(1024),
+    k: from(512),
+    outputs: from(2 ** 23),
+    kernels: /^wgmma_128x\d+_pingpong/,
+    multicast: true,
   },
+  {
+    name: 'skinny',
+    ...TENSOR_CORES,
+    narrow: upTo(64),
+    wide: from(64),
+    batches: upTo(1),
+    kernels: /^wgmma_(64x|128x(16|32|64)_)|^mma_(16|32|64)x/,
+  },
+  { name: 'tensor cores', ...TENSOR_CORES, narrow: from(16), k: from(16), kernels: /^(wgmma|mma|warp)/ },
   { name: 'cost model', kernels: /^(?!naive)/ },
 ];
 
@@ -47,6 +90,7 @@ export function matchingRules({ m, n, k, batches, dtype }: Problem, target: Targ
       within(Math.min(m, n), rule.narrow) &&
       within(Math.max(m, n), rule.wide) &&
       within(k, rule.k) &&
-      within(batches, rule.batches),
+      within(batches, rule.batches) &&
+      within(m * n * batches, rule.outputs),
   );
 }

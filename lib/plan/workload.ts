@@ -46,6 +46,8 @@ export interface Workload {
   cluster: number;
   /** Cycles that device memory needs at its peak rate. */
   readCycles: number;
+  /** Of operands that several clusters miss in L2 at once. */
+  rereadCycles: number;
   writeCycles: number;
   packCycles: number;
   partialCycles: number;
@@ -109,6 +111,7 @@ export function workloadOf(
   const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
+  const [aCycles, bCycles] = [memoryCycles(viewBytes(a, batchShape)), memoryCycles(viewBytes(b, batchShape))];
   const [partM, partN, warpRows, warpCols] = partsOf(kernel);
   const resultBytes = slices > 1 ? 4 : BYTES[out.dtype];
   return {
@@ -138,7 +141,8 @@ export function workloadOf(
     storeRuns: (tiles * (out.transposed && slices === 1 ? cols : rows)) / clusterK,
     clusterSumBytes: clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0,
     cluster: clusterK * clusterM * clusterN,
-    readCycles: memoryCycles(viewBytes(a, batchShape) + viewBytes(b, batchShape)),
+    readCycles: aCycles + bCycles,
+    rereadCycles: aCycles * (1 - clusterN / tileCols) + bCycles * (1 - clusterM / tileRows),
     writeCycles: memoryCycles(viewBytes(out, batchShape)),
     packCycles: memoryCycles(footprint.packedBytes),
     partialCycles: memoryCycles(footprint.partialBytes),
