@@ -25,7 +25,11 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
   const correction = prices.kernels[w.kernel] ?? UNCORRECTED;
 
   // One unit, on a multiprocessor of its own.
-  const loadBytes = w.loadBytes + w.offLineBytes * engine.offLine + w.offSectorBytes * engine.offSector;
+  const loadBytes =
+    w.loadBytes +
+    w.offLineBytes * engine.offLine +
+    w.offSectorBytes * engine.offSector +
+    w.edgeBytes * chip.edge;
   const block =
     correction.loop *
     (1 + (1 - w.fetchedShare) * chip.lockstep) *
@@ -81,10 +85,12 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
     Math.log2(w.cluster) * engine.cluster +
     w.stages * chip.stage;
   const sum = w.clusterSumBytes * chip.clusterSum;
-  const pack = w.packCycles && helpers.pack + w.packCycles * helpers.packMemory;
+  const beside = w.exclusive ? helpers.exclusive : 0;
+  const pack = w.packCycles && helpers.pack + beside + w.packCycles * helpers.packMemory;
   const reduce =
     w.partialCycles &&
     helpers.reduce +
+      beside +
       w.slices * helpers.slice +
       w.partialCycles * (helpers.reduceMemory + (w.turnsPartials ? helpers.turn / w.slices : 0));
   return pack + (start + sum) * (1 - room * chip.hiddenLaunch) + full + last + reduce;

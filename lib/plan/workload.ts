@@ -23,6 +23,8 @@ export interface Workload {
   units: number;
   places: number;
   resident: number;
+  /** Whether a block needs all the registers of a multiprocessor, and so cannot start beside a helper. */
+  exclusive: boolean;
   /** Blocks of K in each unit, and how many are in flight. */
   blocks: number;
   stages: number;
@@ -34,6 +36,8 @@ export interface Workload {
   offLineBytes: number;
   offSectorBytes: number;
   offWordBytes: number;
+  /** Of TMA boxes that hang over the edge of M or N. */
+  edgeBytes: number;
   /** The share of the loads that multicast leaves to this unit. */
   fetchedShare: number;
   /** Of each unit. */
@@ -109,6 +113,7 @@ export function workloadOf(
     !needsPacking(kernel, view) &&
     ((view.transposed ? view.colStride : view.rowStride) * BYTES[dtype] + view.misalignment) % bytes !== 0;
   const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
+  const engine = engineOf(kernel);
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
   const [aCycles, bCycles] = [memoryCycles(viewBytes(a, batchShape)), memoryCycles(viewBytes(b, batchShape))];
@@ -116,12 +121,13 @@ export function workloadOf(
   const resultBytes = slices > 1 ? 4 : BYTES[out.dtype];
   return {
     kernel: kernel.name,
-    engine: engineOf(kernel),
+    engine,
     storePath,
     hidesStores: resident > 1 || (kernel.family === 'wgmma' && kernel.pingPong),
     units: ceilDiv(footprint.units, tiles),
     places: footprint.places / tiles,
     resident,
+    exclusive: kernel.blocksPerSm === 1,
     blocks: ceilDiv(kBlocks, clusterK * slices),
     stages: footprint.shared?.stages ?? 1,
     mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, dtype),
@@ -130,6 +136,11 @@ export function workloadOf(
     offLineBytes: off(128),
     offSectorBytes: off(32),
     offWordBytes: off(16),
+    edgeBytes:
+      engine === 'wgmma'
+        ? (a.transposed && m % 64 ? 1 / tileRows : 0) * 64 * lineBytes +
+          (!b.transposed && n % 64 ? 1 / tileCols : 0) * 64 * lineBytes
+        : 0,
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
     storeBytes: (tiles * (m / tileRows) * (n / tileCols) * resultBytes) / clusterK,
     warpStoreBytes: Math.min(warpRows, rows) * Math.min(warpCols, cols) * resultBytes,
