@@ -1,5 +1,5 @@
 // Bad input gets a coded error that names the cause; nothing is written, and the next call works.
-const { capture, fromBits, gemm, matrix, memory, random, scope, upload, zeros } = require('warpgemm');
+const { capture, fromBits, gemm, matrix, memory, random, scope, trim, upload, zeros } = require('warpgemm');
 const { onEachDevice, onGpu } = require('./support/devices');
 const { coded } = require('./support/errors');
 const { distinct } = require('./support/views');
@@ -91,9 +91,11 @@ onEachDevice('bad input', (device) => {
     ['ERR_OUT_OF_MEMORY', /needed/, () => gemm(z([1e6, 1]), z([1, 1e6]))],
   ];
   test.each(others)('%s %p', (code, message, misuse) => {
-    const before = memory(device).inUse;
+    // Queued work holds its matrices until it has run.
+    const inUse = () => (trim(device), memory(device).inUse);
+    const before = inUse();
     scope(() => expect(misuse).toThrow(coded(code, message)));
-    expect(memory(device).inUse).toBeLessThanOrEqual(before);
+    expect(inUse()).toBeLessThanOrEqual(before);
     expect([...gemm(matrix([[2]], { device }), matrix([[3]], { device })).readSync()]).toEqual([6]);
   });
 });

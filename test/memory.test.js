@@ -54,7 +54,7 @@ onEachDevice('memory', (device) => {
   });
 
   test('a synchronous loop that drops its results stays in bounded memory', () => {
-    const [count, bound] = device === 'cpu' ? [600, 1.5 * 2 ** 30] : [10000, 24 * 2 ** 30];
+    const [count, bound] = device === 'cpu' ? [1500, 1.5 * 2 ** 30] : [10000, 24 * 2 ** 30];
     const peak = inChild(
       ({ gemm, memory, zeros }, [device, count]) => {
         const side = device === 'cpu' ? 2048 : 4096;

@@ -19,6 +19,8 @@ export interface Choice {
   resident: number;
 }
 
+/** Below this, a second launch costs the host more than it saves the device. */
+const LEAST_SLICED_K = 256;
 const CLUSTER_SPLITS = [2, 3, 4, 6, 8];
 
 export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices, resident }: Choice): string {
@@ -69,7 +71,7 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
         if (clusterK <= inCluster && clusterK * 3 > inCluster) choices.push({ ...base, clusterK });
       }
       for (const slices of [room, room >> 1]) {
-        if (slices < 2) continue;
+        if (slices < 2 || problem.k < LEAST_SLICED_K) continue;
         const ways = kernel.tileM * kernel.tileN > 128 * 128 ? shared : [base];
         choices.push(...ways.map((choice) => ({ ...choice, slices })));
       }

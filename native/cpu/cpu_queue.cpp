@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <future>
 
+#include "cpu/host_block.h"
 #include "cpu/kernels.h"
 #include "cpu/thread_pool.h"
 #include "devices.h"
@@ -29,15 +29,13 @@ struct CpuFence : Fence {
 class CpuQueue : public Queue {
  public:
   BufferRef allocate(size_t bytes, bool) override {
-    // malloc alone would overcommit, and the kernel would end the process once the pages were touched.
-    const size_t padded = (bytes / 64 + 1) * 64;
-    char* data = bytesInUse + padded <= hostMemoryBytes() ? static_cast<char*>(std::aligned_alloc(64, padded))
-                                                          : nullptr;
+    // The system would overcommit, and end the process once the pages were touched.
+    char* data = bytesInUse + bytes <= hostMemoryBytes() ? allocateHostBlock(bytes) : nullptr;
     if (!data) throw Failure("ERR_OUT_OF_MEMORY", "out of host memory");
     bytesInUse += bytes;
     return BufferRef(new Buffer{data, bytes, this}, [](Buffer* buffer) {
       bytesInUse -= buffer->bytes;
-      std::free(buffer->data);
+      freeHostBlock(buffer->data, buffer->bytes);
       delete buffer;
     });
   }
