@@ -62,6 +62,19 @@ export function consume<T>(tensor: Tensor, use: (tensor: Tensor) => T): T {
   }
 }
 
+/** Keeps the tensors' memory until `work` settles, even if their matrices are disposed. */
+export async function holding<T>(
+  tensors: readonly (Tensor | undefined)[],
+  work: () => Promise<T>,
+): Promise<T> {
+  for (const tensor of tensors) tensor?.storage.retain();
+  try {
+    return await work();
+  } finally {
+    for (const tensor of tensors) tensor?.storage.release();
+  }
+}
+
 /** Whether they may share elements. */
 export function overlaps(a: Tensor, b: Tensor): boolean {
   return (

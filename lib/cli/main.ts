@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import type { WarpgemmError } from '../errors';
 import { benchCommand } from './bench';
 import { infoCommand } from './info';
+import { multiplyCommand } from './multiply';
 import { tuneCommand } from './tune';
 
 // eslint-disable-next-line @typescript-eslint/no-require-imports -- importing it would copy it into dist
@@ -14,6 +15,7 @@ new Command('warpgemm')
   .addCommand(benchCommand())
   .addCommand(infoCommand())
   .addCommand(tuneCommand())
+  .addCommand(multiplyCommand())
   .parseAsync()
   .catch((error: unknown) => {
     const { code, message } = error as Partial<WarpgemmError>;

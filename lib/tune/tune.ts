@@ -10,6 +10,7 @@ import { candidatesFor, chooseCandidate, type Candidate } from '../plan/plan';
 import { checkProblem, type Problem } from '../problem';
 import { refuseInCapture } from '../recording';
 import { Stopwatch } from '../stopwatch';
+import { holding } from '../tensor';
 import { TuningCache } from './cache';
 import { shortlist, timeCandidates, withDefault } from './trial';
 
@@ -44,10 +45,7 @@ export function tune<D extends OperandDType>(
     throw failure('ERR_OPTION', 'tune: it chooses the kernel; leave that option out');
   const { problem, result } = checkProblem(call);
   const { candidate } = chooseCandidate(problem, call.a.storage.device.target);
-  const inputs = [call.a, call.b, call.c, call.bias].map((tensor) => tensor?.storage.retain());
-  return race(call, problem, result, candidate).finally(() =>
-    inputs.forEach((storage) => storage?.release()),
-  );
+  return holding([call.a, call.b, call.c, call.bias], () => race(call, problem, result, candidate));
 }
 
 async function race(call: Call, problem: Problem, layout: Layout, usual: Candidate): Promise<Tuning> {

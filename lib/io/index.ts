@@ -1,0 +1,4 @@
+export type { Path } from './file';
+export { loadNpy, saveNpy } from './npy';
+export { loadSafetensors, saveSafetensors, type SafetensorsOptions } from './safetensors';
+export type { LoadOptions } from './stream';

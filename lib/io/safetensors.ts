@@ -1,0 +1,128 @@
+/** Safetensors checkpoints, in one file or in shards with an index. */
+import { existsSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import { isMap } from 'node:util/types';
+import { BYTES } from '../dtype';
+import { failure, mismatch, show } from '../errors';
+import { Matrix } from '../matrix';
+import { refuseInCapture } from '../recording';
+import { holding, type Tensor } from '../tensor';
+import { badFile, checkPath, Input, replaceFile, type Path } from './file';
+import { encodeHeader, isRecord, METADATA, readHeader, readJson } from './safetensors-header';
+import { checkPlacement, partsOf, readTensor, type LoadOptions, type Placement, type Stored } from './stream';
+
+export interface SafetensorsOptions extends LoadOptions {
+  /** Loads only these tensors. */
+  names?: readonly string[];
+}
+
+/** What a model's folder holds. */
+const USUAL_FILES = ['model.safetensors.index.json', 'model.safetensors'];
+
+function pick<T>(
+  path: string,
+  available: Map<string, T>,
+  names: Iterable<string> = available.keys(),
+): [string, T][] {
+  return [...new Set(names)].map((name) => {
+    const found = available.get(name);
+    if (found !== undefined) return [name, found];
+    throw badFile(path, `it has no tensor ${show(name)}, only ${show([...available.keys()])}`);
+  });
+}
+
+/** The files to read, each with the names to take from it. */
+async function findShards(
+  given: string,
+  names?: readonly string[],
+): Promise<Map<string, readonly string[] | undefined>> {
+  const path = USUAL_FILES.map((name) => join(given, name)).find(existsSync) ?? given;
+  if (!/\.json$/i.test(path)) return new Map([[path, names]]);
+  const { weight_map: files } = await Input.open(path, (input) =>
+    readJson(input, 0, input.size, 'the index'),
+  );
+  if (!isRecord(files)) throw badFile(path, 'the index has no weight_map');
+  const shards = new Map<string, string[]>();
+  for (const [name, file] of pick(path, new Map(Object.entries(files)), names)) {
+    if (
+      typeof file !== 'string' ||
+      isAbsolute(file) ||
+      file.split('/').includes('..') ||
+      file.includes('\0')
+    ) {
+      throw badFile(
+        path,
+        `tensor ${show(name)} is said to be in ${show(file)}, which is not a file in this folder`,
+      );
+    }
+    const shard = join(dirname(path), file);
+    if (!shards.get(shard)?.push(name)) shards.set(shard, [name]);
+  }
+  return shards;
+}
+
+async function locate(input: Input, names?: readonly string[]): Promise<[string, Stored][]> {
+  return pick(input.path, await readHeader(input), names).map(([name, stored]) => [name, stored()]);
+}
+
+async function load(
+  path: string,
+  names: readonly string[] | undefined,
+  placement: Placement,
+): Promise<Record<string, Matrix>> {
+  const shards = await findShards(path, names);
+  // A fault in the last shard shows before any is loaded.
+  for (const [shard, wanted] of shards.size > 1 ? shards : [])
+    await Input.open(shard, (input) => locate(input, wanted));
+
+  const loaded: [string, Matrix][] = [];
+  try {
+    for (const [shard, wanted] of shards) {
+      await Input.open(shard, async (input) => {
+        for (const [name, stored] of await locate(input, wanted))
+          loaded.push([name, new Matrix(await readTensor(input, stored, placement))]);
+      });
+    }
+  } catch (error) {
+    for (const [, matrix] of loaded) matrix.dispose();
+    throw error;
+  }
+  return Object.fromEntries(loaded);
+}
+
+/** Streams tensors to a device. `path` is a safetensors file, the index of a sharded one, or a model's folder. */
+export function loadSafetensors(
+  path: Path,
+  options: SafetensorsOptions = {},
+): Promise<Record<string, Matrix>> {
+  const placement = checkPlacement('loadSafetensors', options, 'names');
+  const { names } = options;
+  if (names !== undefined && !(Array.isArray(names) && names.every((name) => typeof name === 'string'))) {
+    throw mismatch('ERR_OPTION', 'loadSafetensors: names', 'an array of strings', names);
+  }
+  return load(checkPath('loadSafetensors', path), names && [...names], placement);
+}
+
+async function* encode(named: readonly (readonly [string, Tensor])[]): AsyncGenerator<Uint8Array> {
+  yield encodeHeader(named.map(([name, { layout }]) => [name, layout]));
+  for (const [, tensor] of named) yield* partsOf(tensor);
+}
+
+/** Replaces the file atomically. Do not write to the matrices until the promise settles. */
+export function saveSafetensors(path: Path, matrices: Readonly<Record<string, Matrix>>): Promise<void> {
+  refuseInCapture('saveSafetensors');
+  const file = checkPath('saveSafetensors', path);
+  if (!isRecord(matrices) || matrices instanceof Matrix || isMap(matrices)) {
+    throw mismatch('ERR_ARGUMENT', 'saveSafetensors', 'a plain object of matrices by name', matrices);
+  }
+  if (Object.hasOwn(matrices, METADATA))
+    throw failure('ERR_ARGUMENT', `saveSafetensors: the format reserves the name ${METADATA}`);
+  // With the widest elements first, every tensor is aligned.
+  const named = Object.entries(matrices)
+    .map(([name, matrix]) => [name, Matrix.tensorOf(`saveSafetensors: ${name}`, matrix)] as const)
+    .sort(([, x], [, y]) => BYTES[y.layout.dtype] - BYTES[x.layout.dtype]);
+  return holding(
+    named.map(([, tensor]) => tensor),
+    () => replaceFile(file, encode(named)),
+  );
+}
