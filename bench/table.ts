@@ -3,7 +3,7 @@ import Table from 'cli-table3';
 import type { Timing } from '../lib/stopwatch';
 import { shapeLabel } from './case';
 import type { Report } from './run';
-import type { Result } from './summary';
+import type { Result, Summary } from './summary';
 
 export interface Column<Row> {
   title: string;
@@ -23,7 +23,7 @@ function timing(time: Timing | undefined): string | undefined {
   return time && `${micros(time.seconds)} ±${(time.spread * 50).toFixed(1)}%`;
 }
 
-const COLUMNS: Column<Result>[] = [
+export const RESULT_COLUMNS: Column<Result>[] = [
   { title: 'name', cell: ({ name }) => name?.replace(/\p{Cc}/gu, ' ') },
   { title: 'M×N×K', cell: shapeLabel },
   { title: 'type', cell: ({ dtype, layout }) => `${dtype} ${layout}` },
@@ -42,9 +42,12 @@ const COLUMNS: Column<Result>[] = [
   { title: 'check', cell: ({ verified }) => (verified ? 'ok' : 'WRONG') },
 ];
 
-/** Leaves out empty columns. */
+export function filledColumns<Row>(all: readonly Column<Row>[], rows: readonly Row[]): Column<Row>[] {
+  return all.filter((column) => rows.some((row) => column.cell(row) !== undefined));
+}
+
 export function formatTable<Row>(all: readonly Column<Row>[], rows: readonly Row[]): string {
-  const columns = all.filter((column) => rows.some((row) => column.cell(row) !== undefined));
+  const columns = filledColumns(all, rows);
   const table = new Table({
     head: columns.map(({ title }) => title),
     colAligns: columns.map(({ numeric }) => (numeric ? 'right' : 'left')),
@@ -54,7 +57,7 @@ export function formatTable<Row>(all: readonly Column<Row>[], rows: readonly Row
   return table.toString();
 }
 
-export function formatReport({ device, cublasLt, ceilings, hostTime, suites }: Report): string {
+export function headLines({ device, cublasLt, ceilings, hostTime }: Report): string[] {
   const missing =
     device?.id === 'cpu'
       ? 'it does not run on the CPU'
@@ -69,13 +72,23 @@ export function formatReport({ device, cublasLt, ceilings, hostTime, suites }: R
   }
   const bare = hostTime.bareLaunchSeconds ? ` (a bare launch: ${micros(hostTime.bareLaunchSeconds)} µs)` : '';
   lines.push(`Host time per call: ${micros(hostTime.gemmSeconds)} µs${bare}`);
-  for (const { name, seed, results, summaries } of suites) {
-    lines.push('', seed === undefined ? name : `${name}, seed ${seed}`, formatTable(COLUMNS, results));
-    for (const { name, cases, geometricMean, worst, worstCase } of summaries) {
-      lines.push(
-        `${name}: mean ${figure(geometricMean)}× over ${cases}, worst ${figure(worst)}× at ${worstCase}`,
-      );
-    }
-  }
-  return lines.join('\n');
+  return lines;
+}
+
+export function suiteTitle({ name, seed }: Report['suites'][number]): string {
+  return seed === undefined ? name : `${name}, seed ${seed}`;
+}
+
+export function summaryLine({ name, cases, geometricMean, worst, worstCase }: Summary): string {
+  return `${name}: mean ${figure(geometricMean)}× over ${cases}, worst ${figure(worst)}× at ${worstCase}`;
+}
+
+export function formatReport(report: Report): string {
+  const suites = report.suites.flatMap((suite) => [
+    '',
+    suiteTitle(suite),
+    formatTable(RESULT_COLUMNS, suite.results),
+    ...suite.summaries.map(summaryLine),
+  ]);
+  return [...headLines(report), ...suites].join('\n');
 }

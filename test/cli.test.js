@@ -1,7 +1,8 @@
-const { mkdtempSync, rmSync, writeFileSync } = require('node:fs');
+const { mkdtempSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { gemm, kernels, random } = require('warpgemm');
+const { checkKernels } = require('../dist/bench/check');
 const { readShapes } = require('../dist/bench/shapes-file');
 const { suiteCases } = require('../dist/bench/suites');
 const { summarise } = require('../dist/bench/summary');
@@ -48,6 +49,37 @@ onEachDevice('warpgemm bench', (device) => {
     for (const { family } of kernels(device)) expect(stdout).toMatch(new RegExp(`│ ${family}_.*ok`));
     expect(stdout).toMatch(/Baseline: cuBLASLt|No comparison with cuBLASLt/);
   });
+});
+
+onEachDevice('warpgemm check', (device) => {
+  test('passes every kernel', () => {
+    const { status, stdout } = cli(['check', '--device', device, '--json']);
+    const verdicts = kernels(device).map(({ name }) => ({ kernel: name, faults: [] }));
+    expect(JSON.parse(stdout)).toMatchObject({ device, node: process.version, kernels: verdicts });
+    expect(status).toBe(0);
+  });
+});
+
+test('check notices a product that is wrong or throws', () => {
+  const faults = (multiply) => checkKernels('cpu', multiply).next().value.faults;
+  const wrongInF16 = (a, b, options) => gemm(a, b, { ...options, alpha: a.dtype === 'f16' ? 1.01 : 1 });
+  expect(faults(wrongInF16)).toEqual(Array(16).fill(expect.stringMatching(/ f16 ..: element \d+ is/)));
+  expect(faults((a) => gemm(a))[0]).toMatch(/expected a Matrix/);
+});
+
+test('the report is one page, in which names stay text', () => {
+  const path = join(folder, 'report.html');
+  cli([
+    'bench',
+    '--shapes',
+    file('name,m,n,k\n</table><script>alert(1)</script>,8,9,10\n'),
+    '--report',
+    path,
+  ]);
+  const page = readFileSync(path, 'utf8');
+  expect(page).toContain('<td>&lt;/table&gt;&lt;script&gt;alert(1)');
+  expect(page).toMatch(/<canvas data-chart="[^"]*Roofline/);
+  expect(page).not.toMatch(/<script>alert|<(script|link|img)[^>]* (src|href)=/);
 });
 
 onGpu('warpgemm bench', () => {

@@ -1,16 +1,19 @@
 /** `warpgemm bench` */
 import { Command, Option } from 'commander';
 import { ladderCases } from '../../bench/ladder';
+import { formatPage } from '../../bench/page';
 import { runSuites, type Suite } from '../../bench/run';
 import { formatReport } from '../../bench/table';
 import { resolveDevice, type Device } from '../device';
 import { failure } from '../errors';
+import { replaceFile } from '../io/file';
 import { chooseSuites, defaultsOf, withCaseOptions, withProgress, type CaseOptions } from './cases';
 
 interface BenchOptions extends CaseOptions {
   ladder?: boolean;
   kernel?: string;
   tuned?: boolean;
+  report?: string;
 }
 
 function ladder(chosen: Suite[], options: BenchOptions, device: Device): Suite {
@@ -32,6 +35,7 @@ async function bench(names: string[], options: BenchOptions): Promise<void> {
 
   const report = await withProgress(suites, (onCase) => runSuites(device, suites, onCase));
   console.log(options.json ? JSON.stringify(report, null, 2) : formatReport(report));
+  if (options.report) await replaceFile(options.report, [Buffer.from(formatPage(report))]);
   if (report.suites.some(({ results }) => results.some(({ verified }) => !verified))) process.exitCode = 1;
 }
 
@@ -47,5 +51,6 @@ export function benchCommand(): Command {
     )
     .option('--kernel <name>', 'force this catalogue entry')
     .option('--tuned', 'use the tuning cache, which is otherwise ignored')
+    .option('--report <file>', 'also write an HTML page with charts')
     .action(bench);
 }

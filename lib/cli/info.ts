@@ -4,7 +4,7 @@ import { cudaFacts, defaultDevice, devices, gpuAbsence, type DeviceInfo } from '
 import { cudaVersion } from '../machine';
 import { formatBytes } from '../memory';
 
-interface Info {
+export interface Info {
   devices: DeviceInfo[];
   defaultDevice: string | null;
   /** The newest CUDA that the driver supports. */
@@ -14,7 +14,7 @@ interface Info {
   whyNoGpu: string | null;
 }
 
-function gather(): Info {
+export function gatherInfo(): Info {
   const { driverVersion, runtimeVersion, archs } = cudaFacts();
   const info: Info = {
     devices: devices(),
@@ -34,7 +34,7 @@ function gather(): Info {
   return info;
 }
 
-function format(info: Info): string {
+export function formatInfo(info: Info): string {
   const describe = ({ id, name, memoryBytes, processors, architecture, problem }: DeviceInfo): string => {
     const units = architecture ? `${architecture}, ${processors} multiprocessors` : `${processors} threads`;
     return `${id.padEnd(9)}${name} (${units}, ${formatBytes(memoryBytes)})${problem ? `: unusable, ${problem}` : ''}`;
@@ -53,6 +53,6 @@ export function infoCommand(): Command {
     .description('show the devices, the driver, and why a GPU is not in use')
     .option('--json', 'print JSON')
     .action(({ json }: { json?: boolean }) =>
-      console.log(json ? JSON.stringify(gather(), null, 2) : format(gather())),
+      console.log(json ? JSON.stringify(gatherInfo(), null, 2) : formatInfo(gatherInfo())),
     );
 }

@@ -2,18 +2,18 @@
 import { Command } from 'commander';
 import type { WarpgemmError } from '../errors';
 import { benchCommand } from './bench';
+import { checkCommand } from './check';
 import { infoCommand } from './info';
 import { multiplyCommand } from './multiply';
 import { tuneCommand } from './tune';
-
-// eslint-disable-next-line @typescript-eslint/no-require-imports -- importing it would copy it into dist
-const { version } = require('warpgemm/package.json') as { version: string };
+import { VERSION } from './version';
 
 new Command('warpgemm')
   .description('Matrix multiplication on NVIDIA GPUs')
-  .version(version)
+  .version(VERSION)
   .addCommand(benchCommand())
   .addCommand(infoCommand())
+  .addCommand(checkCommand())
   .addCommand(tuneCommand())
   .addCommand(multiplyCommand())
   .parseAsync()

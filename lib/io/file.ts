@@ -71,7 +71,10 @@ export class Input {
 }
 
 /** Writes the parts beside `path`, and renames them to it only once all are on disk. */
-export function replaceFile(path: string, parts: AsyncIterable<Uint8Array>): Promise<void> {
+export function replaceFile(
+  path: string,
+  parts: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
+): Promise<void> {
   return naming(path, async () => {
     const target = await realpath(path).catch(() => path);
     const existing = await stat(target).catch(() => undefined);
