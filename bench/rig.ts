@@ -29,9 +29,11 @@ export class Rig {
         : 5e13;
     const guess = 2e-6 + flopsOf(benchmark) / flopsPerSecond + bytesOf(benchmark) / (onCpu ? 1e10 : 3e12);
     const calls = clamp(Math.round(seconds / guess), 1, MAX_CALLS);
+    // Two calls can run at once, and must not share what they read.
+    const rotation = Math.max(Math.ceil(ROTATION_BYTES / bytesOf(benchmark)), 2);
     const sets = makeOperands(
       benchmark,
-      benchmark.chained ? calls : Math.min(calls, Math.ceil(ROTATION_BYTES / bytesOf(benchmark))),
+      benchmark.chained ? calls : Math.min(calls, rotation),
       this.device.id,
     );
     return Array.from({ length: calls }, (_, call) => sets[call % sets.length]);

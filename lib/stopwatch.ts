@@ -31,12 +31,14 @@ export class Stopwatch {
   ) {
     if (device.target.kind === 'cpu') return;
     const [depth, options] = [4096, { dtype: 'f16', device: device.id }] as const;
+    // The wgmma kernels mark what they read only once to leave L2 first, so it would evict nothing.
+    const kernel = device.target.kernels.find(({ family, tileM }) => family === 'mma' && tileM === 16)?.name;
     this.#eviction = scope(() => {
       const [data, vector] = [
         random([Math.ceil(coldBytes / 2 / depth), depth], options),
         random([depth], options),
       ];
-      return capture(() => void gemm(vector, data.T));
+      return capture(() => void gemm(vector, data.T, { kernel }));
     });
   }
 

@@ -3,7 +3,12 @@ const { readdirSync, readFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { node, ROOT } = require('./support/process');
 
-const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const samples = pages.flatMap((page) =>
   [...readFileSync(join(ROOT, page), 'utf8').matchAll(/^```js\n(.*?)^```/gms)].map(([, source], index) => [
     page,
