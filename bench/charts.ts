@@ -1,7 +1,7 @@
 /** The charts of a report, as configurations for Chart.js. */
 import { bytesOf, flopsOf, shapeLabel } from './case';
 import type { Report } from './run';
-import type { Result } from './summary';
+import { comparedGroups, type Result } from './summary';
 import { figure } from './table';
 
 interface Point {
@@ -78,21 +78,16 @@ function labelOf(result: Result, value: string | undefined): string {
 
 /** A row of dots for each suite or group. Undefined without a baseline. */
 export function ratioChart({ suites, cublasLt, device }: Report): object | undefined {
-  const rows = suites.flatMap(({ name, results }) =>
-    [...new Set(results.map(({ group }) => group))].map((group) => ({
-      name: group ? `${name}, ${group}` : name,
-      results: results.filter((result) => result.group === group && result.speedup),
-    })),
-  );
+  const rows = suites.flatMap(({ name, results }) => comparedGroups(name, results));
+  if (rows.length === 0) return undefined;
   // Dots are spread across their row, in the suite's order, so that they hide each other less.
-  const points = rows.map(({ results }, row) =>
-    results.map((result, i) => ({
-      x: result.speedup ?? 1,
-      y: row + 0.6 * ((i + 0.5) / results.length - 0.5),
+  const points = rows.map(({ members }, row) =>
+    members.map((result, i) => ({
+      x: result.speedup,
+      y: row + 0.6 * ((i + 0.5) / members.length - 0.5),
       label: labelOf(result, figure(result.speedup, '×')),
     })),
   );
-  if (points.flat().length === 0) return undefined;
   const y: Axis = {
     title: '',
     type: 'linear',

@@ -14,6 +14,8 @@ export interface Result extends Measurement {
   speedup?: number;
 }
 
+type Compared = Result & { speedup: number };
+
 export interface Summary {
   name: string;
   cases: number;
@@ -42,16 +44,23 @@ export function geometricMean(values: readonly number[]): number {
   return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
 }
 
-/** One summary for each group of the suite that has a baseline. */
+/** The results of a suite that have a baseline, by group. */
+export function comparedGroups(
+  suite: string,
+  results: readonly Result[],
+): { name: string; members: Compared[] }[] {
+  const compared = results.filter((result): result is Compared => result.speedup !== undefined);
+  return [...new Set(compared.map(({ group }) => group))].map((group) => ({
+    name: group ? `${suite}, ${group}` : suite,
+    members: compared.filter((result) => result.group === group),
+  }));
+}
+
 export function summarise(suite: string, results: readonly Result[]): Summary[] {
-  const compared = results.filter(
-    (result): result is Result & { speedup: number } => result.speedup !== undefined,
-  );
-  return [...new Set(compared.map(({ group }) => group))].map((group) => {
-    const members = compared.filter((result) => result.group === group);
+  return comparedGroups(suite, results).map(({ name, members }) => {
     const worst = leastBy(members, ({ speedup }) => speedup);
     return {
-      name: group ? `${suite}, ${group}` : suite,
+      name,
       cases: members.length,
       geometricMean: geometricMean(members.map(({ speedup }) => speedup)),
       worst: worst.speedup,

@@ -3,7 +3,8 @@
 // A kernel lets the next one start only once the previous one has ended, so at most two run at a time. While
 // the previous one runs, a block may:
 //  - set itself up, and prefetch into L2, which later writes keep up to date;
-//  - load and multiply its operands, if the host saw that the previous kernel writes neither (earlyBlocks).
+//  - load and multiply its operands, if the host saw that the previous kernel writes neither (earlyBlocks),
+//    and claim tiles, from a counter that the previous kernel does not use.
 // Every other access to global memory comes after awaitPreviousKernel().
 #pragma once
 

@@ -11,7 +11,6 @@ import { geometricMean } from '../summary';
 import type { Sweep } from './sweep';
 
 export interface Observation {
-  name: string;
   workload: Workload;
   cycles: number;
 }
@@ -19,9 +18,8 @@ export interface Observation {
 /** The timed candidates of one case that the catalogue still has. */
 export function observe(sweep: Sweep, target: GpuTarget): Observation[] {
   return candidatesFor(problemOf(sweep), target, target.kernels).flatMap(({ problem, choice, footprint }) => {
-    const name = choiceName(choice);
-    const cycles = sweep.seconds[name] * target.clockHertz;
-    return cycles ? [{ name, workload: workloadOf(problem, choice, footprint, target), cycles }] : [];
+    const cycles = sweep.seconds[choiceName(choice)] * target.clockHertz;
+    return cycles ? [{ workload: workloadOf(problem, choice, footprint, target), cycles }] : [];
   });
 }
 
@@ -34,7 +32,7 @@ function weigh(observations: readonly Observation[], prices: Prices): (Observati
 }
 
 /** The time of the model's choice over that of the best. */
-export function regretOf(observations: readonly Observation[], prices: Prices): number {
+function regretOf(observations: readonly Observation[], prices: Prices): number {
   const chosen = leastBy(observations, ({ workload }) => estimateCycles(workload, prices));
   return chosen.cycles / Math.min(...observations.map(({ cycles }) => cycles));
 }
@@ -60,16 +58,12 @@ const INERTIA = 0.1;
 const RESTRAINT = 1.5;
 const PASSES = 3;
 
-export async function fitPrices(
-  cases: readonly Observation[][],
-  start: Prices,
-  passes = PASSES,
-): Promise<Prices> {
+export async function fitPrices(cases: readonly Observation[][], start: Prices): Promise<Prices> {
   const kernels = Object.fromEntries(
     GPU_KERNELS.map(({ name }) => [name, start.kernels[name] ?? UNCORRECTED]),
   );
   let prices: Prices = { ...start, kernels };
-  for (let pass = 0; pass < passes; pass++) {
+  for (let pass = 0; pass < PASSES; pass++) {
     prices = await improve(
       cases.map((observations) => weigh(observations, prices)),
       prices,

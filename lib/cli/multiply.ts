@@ -5,7 +5,8 @@ import { OPERAND_DTYPES, type OperandDType } from '../dtype';
 import { failure, show } from '../errors';
 import { explain } from '../explain';
 import { gemm } from '../gemm';
-import { loadNpy, loadSafetensors, saveNpy, saveSafetensors } from '../io';
+import { loadNpy, loadSafetensors, saveNpy, saveSafetensors, type LoadOptions } from '../io';
+import { tensorNames } from '../io/safetensors';
 import type { Matrix } from '../matrix';
 
 interface MultiplyOptions {
@@ -25,14 +26,16 @@ function parsePlace(text: string): { path: string; npy: boolean; name?: string }
   throw failure('ERR_OPTION', `${text}: expected FILE.npy, FILE.safetensors or FILE.safetensors:NAME`);
 }
 
+async function loadTensor(path: string, name: string | undefined, options: LoadOptions): Promise<Matrix> {
+  const names = name === undefined ? await tensorNames(path) : [name];
+  if (names.length !== 1)
+    throw failure('ERR_OPTION', `${path} holds ${show(names)}; choose one as ${path}:NAME`);
+  return (await loadSafetensors(path, { ...options, names }))[names[0]];
+}
+
 async function loadOperand(text: string, { dtype, device }: MultiplyOptions): Promise<Matrix> {
   const { path, npy, name } = parsePlace(text);
-  const all = npy
-    ? { npy: await loadNpy(path, { dtype, device }) }
-    : await loadSafetensors(path, { dtype, device, names: name === undefined ? name : [name] });
-  const [matrix, ...others] = Object.values(all);
-  if (!matrix || others.length > 0)
-    throw failure('ERR_OPTION', `${path} holds ${show(Object.keys(all))}; choose one as ${path}:NAME`);
+  const matrix = await (npy ? loadNpy(path, { dtype, device }) : loadTensor(path, name, { dtype, device }));
   return dtype && matrix.dtype !== dtype ? matrix.to({ dtype }) : matrix;
 }
 

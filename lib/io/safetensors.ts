@@ -61,6 +61,14 @@ async function findShards(
   return shards;
 }
 
+/** Reads no tensor. */
+export async function tensorNames(path: string): Promise<string[]> {
+  const lists = [...(await findShards(path))].map(
+    async ([shard, names]) => names ?? [...(await Input.open(shard, readHeader)).keys()],
+  );
+  return (await Promise.all(lists)).flat();
+}
+
 async function locate(input: Input, names?: readonly string[]): Promise<[string, Stored][]> {
   return pick(input.path, await readHeader(input), names).map(([name, stored]) => [name, stored()]);
 }

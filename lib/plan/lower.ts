@@ -132,8 +132,7 @@ function productStep(
   };
   step.prefetchBlocks = units <= places || kernel.family === 'wgmma' ? shared?.stages : 0;
   // Starting early delays the next kernel, unless a spare warp or later blocks are there to let it in.
-  const spareWarp =
-    kernel.family === 'wgmma' || (kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel));
+  const spareWarp = kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel);
   step.earlyBlocks =
     kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
   if (kernel.family !== 'wgmma') return step;

@@ -8,9 +8,9 @@ import { mkdir } from 'node:fs/promises';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
-import writeAtomically from 'write-file-atomic';
 import type { Device } from '../device';
 import { failure } from '../errors';
+import { replaceFile } from '../io/file';
 import type { View } from '../plan/view';
 import type { Problem } from '../problem';
 
@@ -102,9 +102,9 @@ export class TuningCache {
     if (this.folder !== undefined) {
       try {
         await mkdir(this.folder, { recursive: true });
-        await writeAtomically(path, `${JSON.stringify(entry, null, 2)}\n`);
+        await replaceFile(path, [Buffer.from(`${JSON.stringify(entry, null, 2)}\n`)]);
       } catch (error) {
-        const reason = (error as Error).message;
+        const reason = (((error as Error).cause ?? error) as Error).message;
         throw failure(
           'ERR_FILE',
           `tune: cannot write ${path} (${reason}); set WARPGEMM_CACHE to another folder, or to off`,

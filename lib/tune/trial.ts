@@ -10,6 +10,7 @@ import { Matrix } from '../matrix';
 import type { Kernel } from '../plan/catalogue';
 import { choiceName } from '../plan/choice';
 import { planCandidate, type Candidate, type Plan } from '../plan/plan';
+import type { Placed } from '../plan/view';
 import { Program } from '../program';
 import { scope } from '../scope';
 import type { Stopwatch } from '../stopwatch';
@@ -49,12 +50,8 @@ export function withDefault(usual: Candidate, rivals: readonly Candidate[]): Can
   return [usual, ...rivals.filter(worthTiming)];
 }
 
-/** Random tensors with the layout and alignment of `like`. They last as long as the current scope. */
-function standIns(
-  device: Device,
-  { layout, offset }: Pick<Tensor, 'layout' | 'offset'>,
-  count: number,
-): Tensor[] {
+/** Random tensors with this layout and alignment. They last as long as the current scope. */
+function standIns(device: Device, { layout, offset }: Placed, count: number): Tensor[] {
   const rowBytes = ROW_ELEMENTS * BYTES[layout.dtype];
   const lead = offset % ROW_ELEMENTS;
   const pitch = roundUp(lead + layout.spanBytes, rowBytes);
@@ -64,7 +61,7 @@ function standIns(
 }
 
 /** Each call has matrices of its own, so that none is in the cache. A single call reads the caller's. */
-function trialCalls(call: Call, out: Pick<Tensor, 'layout' | 'offset'>, count: number): CallWithOut[] {
+function trialCalls(call: Call, out: Placed, count: number): CallWithOut[] {
   const { device } = call.a.storage;
   const [a, b] = [call.a, call.b].map((tensor) => (count > 1 ? standIns(device, tensor, count) : [tensor]));
   return standIns(device, out, count).map((each, index) => ({
@@ -92,7 +89,7 @@ function record(device: Device, plan: Plan, calls: readonly CallWithOut[]): Grap
 export async function timeCandidates(
   stopwatch: Stopwatch,
   call: Call,
-  out: Pick<Tensor, 'layout' | 'offset'>,
+  out: Placed,
   candidates: readonly Candidate[],
   rounds: number,
 ): Promise<number[]> {
