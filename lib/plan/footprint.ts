@@ -111,7 +111,8 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   const cluster = clusterM * clusterN * clusterK;
   const blocks = target.multiprocessors * footprint.resident * CLUSTERED_SHARE[cluster];
   footprint.places = Math.max(Math.floor(blocks / cluster), 1) * cluster * tilesPerBlock(kernel);
-  return footprint;
+  // K is split to fill the device, so a split that overfills it is of no use.
+  return clusterK > 1 && units > footprint.places ? undefined : footprint;
 }
 
 function packedBytes(kernel: Kernel, view: View, batchShape: readonly number[]): number {

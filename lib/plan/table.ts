@@ -58,6 +58,15 @@ export const RULES: readonly Rule[] = [
     outputs: from(2 ** 22),
     kernels: /^wgmma_(192x|128x256_realign)/,
   },
+  // One wave of tiles covers the result, so ping-pong has no stores to hide.
+  {
+    name: 'hopper, one wave',
+    ...HOPPER,
+    narrow: from(256),
+    k: from(2048),
+    outputs: [1.5e6, 2 ** 22],
+    kernels: /^wgmma_(?!.*pingpong)/,
+  },
   // The card is at its power limit: hide every store, and read L2 as little as possible.
   {
     name: 'hopper, large',
