@@ -9,6 +9,7 @@ import type { OperandSet } from './operands';
 
 interface LtProblem {
   dtype: OperandDType;
+  tf32: boolean;
   m: number;
   n: number;
   k: number;
@@ -67,6 +68,7 @@ export class Baselines {
     k,
     batches,
     dtype,
+    precision,
     layout,
     offset,
   }: Case): ((sets: readonly OperandSet[]) => Replayable)[] {
@@ -75,6 +77,7 @@ export class Baselines {
     const alignment = offsetBytes & -offsetBytes;
     const plan = this.#addon.planCublasLt({
       dtype,
+      tf32: precision === 'tf32',
       m,
       n,
       k,

@@ -1,5 +1,5 @@
 /** One product to time. */
-import { BYTES, type OperandDType } from '../lib/dtype';
+import { BYTES, type OperandDType, type Precision } from '../lib/dtype';
 
 /** Whether `a`, then `b`, is stored as it is (n) or transposed (t). Model weights, stored [N, K], are `nt`. */
 export const LAYOUTS = ['nn', 'nt', 'tn', 'tt'] as const;
@@ -12,6 +12,8 @@ export interface Case {
   batches: number;
   layout: LayoutName;
   dtype: OperandDType;
+  /** Of `f32`. */
+  precision?: Precision;
   /** Elements by which the operands and the output start into their storage. */
   offset?: number;
   /** Each call's result is the next one's `a`, so N must equal K. */
@@ -25,6 +27,11 @@ export interface Case {
 export function shapeLabel({ m, n, k, batches, offset }: Case): string {
   const shape = `${m}×${n}×${k}`;
   return (batches > 1 ? `${batches}×(${shape})` : shape) + (offset ? ` +${offset}` : '');
+}
+
+/** The dtype, or what is made of it. */
+export function arithmeticOf({ dtype, precision = 'full' }: Case): string {
+  return precision === 'full' ? dtype : `${dtype} ${precision}`;
 }
 
 export function flopsOf({ m, n, k, batches }: Case): number {

@@ -1,5 +1,5 @@
 /** The device's limits, measured in the same run as what is compared with them. */
-import { random, type OperandDType } from '../lib';
+import { random } from '../lib';
 import { flopsOf, type Case } from './case';
 import { measure } from './measure';
 import type { Rig } from './rig';
@@ -13,9 +13,9 @@ export interface Ceilings {
 
 const READ_BYTES = 2 ** 29;
 
-export async function measureCeilings(rig: Rig, dtype: OperandDType): Promise<Ceilings> {
+export async function measureCeilings(rig: Rig, { dtype, precision }: Case): Promise<Ceilings> {
   const size = rig.baselines ? 4096 : 1536;
-  const square: Case = { m: size, n: size, k: size, batches: 1, layout: 'nt', dtype };
+  const square: Case = { m: size, n: size, k: size, batches: 1, layout: 'nt', dtype, precision };
   const { warpgemm, cublas } = await measure(rig, square);
   const flopsPerSecond =
     flopsOf(square) / Math.min(warpgemm?.seconds ?? Infinity, cublas?.seconds ?? Infinity);

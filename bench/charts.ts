@@ -1,5 +1,5 @@
 /** The charts of a report, as configurations for Chart.js. */
-import { bytesOf, flopsOf, shapeLabel } from './case';
+import { arithmeticOf, bytesOf, flopsOf, shapeLabel } from './case';
 import type { Report } from './run';
 import { comparedGroups, type Result } from './summary';
 import { figure } from './table';
@@ -73,7 +73,7 @@ function logAxis(title: string, values: number[], base: number, unit = ''): Axis
 }
 
 function labelOf(result: Result, value: string | undefined): string {
-  return `${shapeLabel(result)} ${result.dtype} ${result.layout}: ${value}`;
+  return `${shapeLabel(result)} ${arithmeticOf(result)} ${result.layout}: ${value}`;
 }
 
 /** A row of dots for each suite or group. Undefined without a baseline. */

@@ -1,5 +1,5 @@
 /** Verifies every element of a few products by each kernel of a device. */
-import { gemm, kernels, matrix, scope, type DeviceName, type Matrix, type OperandDType } from '../lib';
+import { gemm, kernels, matrix, scope, type DeviceName, type Matrix, type OperandDType, type Precision } from '../lib';
 import { LAYOUTS, shapeLabel, type Case } from './case';
 import { makeOperands } from './operands';
 import { uniform } from './suites';
@@ -42,7 +42,7 @@ function valuesFor({ m, n, k, batches }: (typeof SHAPES)[number]): Values {
 export type Multiply = (
   a: Matrix<OperandDType>,
   b: Matrix<OperandDType>,
-  options: { out: Matrix<OperandDType>; kernel: string },
+  options: { out: Matrix<OperandDType>; kernel: string; precision?: Precision },
 ) => unknown;
 
 function faultOf(
@@ -57,7 +57,7 @@ function faultOf(
       a.write(values.a);
       b.write(values.b);
       out.write(values.sums.map(() => NaN));
-      multiply(a, b, { out, kernel: each.kernel });
+      multiply(a, b, { out, kernel: each.kernel, precision: each.precision });
       const [actual, expected] = [out, matrix(values.sums, { dtype: each.dtype, device: 'cpu' })].map((m) =>
         m.readSync(),
       );
@@ -71,11 +71,11 @@ function faultOf(
 
 export function* checkKernels(device: DeviceName, multiply: Multiply = gemm): Generator<Verdict> {
   const values = SHAPES.map(valuesFor);
-  for (const { name: kernel, dtypes } of kernels(device)) {
+  for (const { name: kernel, dtypes, precisions } of kernels(device)) {
     const faults = SHAPES.flatMap((shape, index) =>
       dtypes.flatMap((dtype) =>
         LAYOUTS.flatMap((layout) => {
-          const each = { ...shape, dtype, layout, kernel };
+          const each = { ...shape, dtype, layout, kernel, precision: dtype === 'f32' ? precisions[0] : undefined };
           const fault = faultOf(each, values[index], device, multiply);
           return fault ? [`${shapeLabel(each)} ${dtype} ${layout}: ${fault}`] : [];
         }),

@@ -32,9 +32,9 @@ export function withOperands<T>(
 
 export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
   return withOperands(rig, benchmark, RUN_SECONDS, async (sets) => {
-    const { kernel } = benchmark;
-    const sample = new Sample(sets[0]);
-    const ours: Graph = capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel })));
+    const { kernel, precision } = benchmark;
+    const sample = new Sample(sets[0], precision);
+    const ours: Graph = capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel, precision })));
     const runs = {
       warpgemm: sample.confirms(() => ours.replay()) ? ours : undefined,
       cublas: await bestCublas(rig, benchmark, sets, sample),
@@ -52,7 +52,7 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
       ROUNDS,
     );
     for (const run of [ours, ...Object.values(runs)]) run?.dispose();
-    const plan = explain(sets[0].a, sets[0].b, { out: sets[0].out, kernel });
+    const plan = explain(sets[0].a, sets[0].b, { out: sets[0].out, kernel, precision });
     return {
       ...benchmark,
       plan,

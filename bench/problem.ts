@@ -5,7 +5,7 @@ import type { Placed } from '../lib/plan/view';
 import { checkProblem, type Problem } from '../lib/problem';
 import type { Case } from './case';
 
-export function problemOf({ m, n, k, batches, layout, dtype, offset = 0 }: Case): Problem {
+export function problemOf({ m, n, k, batches, layout, dtype, precision, offset = 0 }: Case): Problem {
   const place = (rows: number, cols: number, transposed: boolean): Placed => ({
     layout: transposed
       ? new Layout(dtype, [batches, cols, rows]).transposed
@@ -17,5 +17,6 @@ export function problemOf({ m, n, k, batches, layout, dtype, offset = 0 }: Case)
     b: place(k, n, layout[1] === 't'),
     out: place(m, n, false),
     beta: 0,
+    precision,
   }).problem;
 }

@@ -1,7 +1,7 @@
 /** Runs suites and gathers the report. */
-import { devices, type DeviceInfo, type OperandDType } from '../lib';
+import { devices, type DeviceInfo } from '../lib';
 import type { Device } from '../lib/device';
-import type { Case } from './case';
+import { arithmeticOf, type Case } from './case';
 import { measureCeilings, type Ceilings } from './ceilings';
 import { measureHostTime, type HostTime } from './host-time';
 import { measure } from './measure';
@@ -19,7 +19,8 @@ export interface Report {
   device: DeviceInfo | undefined;
   /** Null if there is none to compare with. */
   cublasLt: string | null;
-  ceilings: Partial<Record<OperandDType, Ceilings>>;
+  /** By `arithmeticOf`. */
+  ceilings: Record<string, Ceilings>;
   hostTime: HostTime;
   suites: { name: string; seed?: number; results: Result[]; summaries: Summary[] }[];
 }
@@ -48,7 +49,7 @@ export async function runSuites(
     const results: Result[] = [];
     for (const benchmark of cases) {
       onCase(benchmark);
-      const ceilings = (report.ceilings[benchmark.dtype] ??= await measureCeilings(rig, benchmark.dtype));
+      const ceilings = (report.ceilings[arithmeticOf(benchmark)] ??= await measureCeilings(rig, benchmark));
       results.push(resultOf(await measure(rig, benchmark), ceilings));
     }
     report.suites.push({ name, seed, results, summaries: summarise(name, results) });

@@ -1,7 +1,7 @@
 /** The report as text. */
 import Table from 'cli-table3';
 import type { Timing } from '../lib/stopwatch';
-import { shapeLabel } from './case';
+import { arithmeticOf, shapeLabel } from './case';
 import type { Report } from './run';
 import type { Result, Summary } from './summary';
 
@@ -26,7 +26,7 @@ function timing(time: Timing | undefined): string | undefined {
 export const RESULT_COLUMNS: Column<Result>[] = [
   { title: 'name', cell: ({ name }) => name?.replace(/\p{Cc}/gu, ' ') },
   { title: 'M×N×K', cell: shapeLabel },
-  { title: 'type', cell: ({ dtype, layout }) => `${dtype} ${layout}` },
+  { title: 'type', cell: (result) => `${arithmeticOf(result)} ${result.layout}` },
   { title: 'kernel', cell: ({ plan }) => plan.kernel + (plan.split > 1 ? ` /${plan.split}` : '') },
   { title: 'µs', numeric: true, cell: ({ warpgemm }) => timing(warpgemm) },
   { title: 'TFLOP/s', numeric: true, cell: ({ teraflops }) => figure(teraflops) },

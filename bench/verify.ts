@@ -1,5 +1,5 @@
 /** Checks timed results against FP64 sums made on the host. */
-import { scope, zeros, type Matrix, type OperandDType } from '../lib';
+import { scope, zeros, type Matrix, type OperandDType, type Precision } from '../lib';
 import type { OperandSet } from './operands';
 
 const UNIT_ROUNDOFF: Record<OperandDType, number> = {
@@ -20,7 +20,7 @@ interface Block {
 export class Sample {
   readonly #blocks: Block[];
 
-  constructor(private readonly set: OperandSet) {
+  constructor(private readonly set: OperandSet, precision?: Precision) {
     const [m, k] = set.a.shape.slice(-2);
     const n = set.b.shape[set.b.shape.length - 1];
     const places = [
@@ -50,8 +50,8 @@ export class Sample {
             sum += a[row * k + i] * b[col * k + i];
             magnitude += Math.abs(a[row * k + i] * b[col * k + i]);
           }
-          // One rounding of the result, and sums of terms with random signs.
-          const sumError = 64 * UNIT_ROUNDOFF[set.a.dtype === 'f64' ? 'f64' : 'f32'] * magnitude;
+          // One rounding of the result, and sums of terms with random signs. TF32 also rounds both factors.
+          const sumError = 64 * UNIT_ROUNDOFF[set.a.dtype === 'f64' ? 'f64' : 'f32'] * magnitude + (precision === 'tf32' ? 2 ** -10 * magnitude : 0);
           block.expected.push(sum);
           block.allowed.push(
             UNIT_ROUNDOFF[set.out.dtype] * Math.abs(sum) +

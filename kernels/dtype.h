@@ -93,6 +93,16 @@ WG_INLINE float narrowSticky(double value) {
   return bitCast<float>((bitCast<uint32_t>(nearest) - grew) | inexact);
 }
 
+// To 11 significant bits, with ties to even.
+WG_INLINE float roundToTf32(float value) {
+#if __CUDA_ARCH__ >= 900
+  return ptx::roundToTf32(value);
+#else
+  const uint32_t all = bitCast<uint32_t>(value);
+  return bitCast<float>(value != value ? 0x7fc00000u : (all + 0xfff + (all >> 13 & 1)) & ~0x1fffu);
+#endif
+}
+
 template <class To>
 WG_INLINE To saturate(double value) {
   constexpr int kValueBits = 8 * sizeof(To) - std::is_signed_v<To>;

@@ -1,7 +1,7 @@
 // The epilogue of every kernel, CPU included: activation(alpha * sum + beta * c + bias).
 //
 // It works on a fragment: the sums that one thread holds, kRows x kCols of them. A fragment has `at(r, c)`,
-// and `row(r)` and `col(c)`, which place them in the output. Options are run-time values, so each is a pass
+// and `row(r)` and `col(c)`, which place them in the output, in runs of up to kRun neighbouring columns. Options are run-time values, so each is a pass
 // of its own and costs one branch when it is off.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace warpgemm {
 template <class T, int Rows, int Cols, int Run = 1, int RowStep = 1, int ColStep = 1>
 struct GridFragment {
   using Sum = T;
-  static constexpr int kRows = Rows, kCols = Cols;
+  static constexpr int kRows = Rows, kCols = Cols, kRun = 4;
 
   Sum values[Rows][Cols];
   int firstRow, firstCol;

@@ -137,6 +137,7 @@ struct Params {
   uint32_t prefetchBlocks;  // K blocks to pull into L2 while the previous kernel is still running
   uint32_t earlyBlocks;     // blocks that may even load their operands then; see overlap.cuh
   bool fused;               // the epilogue has something to do
+  bool tf32;                // operands are rounded to 11 bits
   Activation activation;
   uint8_t batchAxes;
   double alpha, beta;

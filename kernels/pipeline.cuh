@@ -10,7 +10,7 @@
 
 namespace warpgemm {
 
-constexpr int kStageDepth = 64;              // elements of K in a stage: one swizzled row
+constexpr int kStageDepth = 64;              // 16-bit elements of K in a stage: one swizzled row
 constexpr uint32_t kSquareBytes = 64 * 128;  // 64 rows of a K-major tile, or 64 columns of an MN-major one
 
 // Blocks that receive each other's multicasts.
@@ -20,7 +20,7 @@ WG_DEVICE bool isPersistent(const Params& p) { return ptx::clusterCount() < p.sc
 
 // The first kilobyte of shared memory.
 struct Control {
-  static constexpr uint32_t kBytes = 1024, kEmptyOffset = 192;
+  static constexpr uint32_t kBytes = 1024, kEmptyOffset = 128, kReadyOffset = 256;
   // A producer is little more than `stages` tiles ahead of any consumer, so with at most 16 stages a slot of
   // the mailbox is read long before it is written again and needs no barrier for that.
   static constexpr uint32_t kSlots = 32;
@@ -33,14 +33,14 @@ struct Control {
   static WG_DEVICE uint32_t mail(uint32_t slot) { return ptx::sharedBase() + 896 + slot * 4; }
 
   // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work
-  // and skip what the launch will not use. `writers` threads fill a stage, and `team` warps of each block
-  // read it.
-  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers,
-                             uint32_t team) {
+  // and skip what the launch will not use. `writers` threads fill a stage, `converters` warps make it ready,
+  // and `team` warps of each block read it.
+  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers, uint32_t converters, uint32_t team) {
     if (!ptx::electOne()) return;
     WG_ROLLED
     for (uint32_t stage = warp; stage < p.shared.stages; stage += warps) {
       ptx::initBarrier(full(stage), writers);
+      if (converters) ptx::initBarrier(full(stage) + kReadyOffset, converters);
       ptx::initBarrier(empty(stage), team * sharingBlocks(p));
     }
     WG_ROLLED
@@ -66,6 +66,8 @@ struct StageRing {
   WG_DEVICE uint32_t address() const { return barriers + Control::kBytes + stage * stageBytes; }
   WG_DEVICE uint32_t full() const { return barriers + stage * 8; }
   WG_DEVICE void waitFull() const { ptx::waitBarrier(full(), parity); }
+  WG_DEVICE uint32_t ready() const { return full() + Control::kReadyOffset; }
+  WG_DEVICE void waitReady() const { ptx::waitBarrier(ready(), parity); }
   WG_DEVICE void waitEmpty() const { ptx::waitBarrier(full() + Control::kEmptyOffset, parity ^ 1); }
 
   // By at most one lap.

@@ -6,10 +6,13 @@
 
 namespace warpgemm {
 
-template <class T>
-struct alignas(lesser<int>(4 * sizeof(T), 16)) Quad {
-  T at[4];
+template <class T, int Count>
+struct alignas(lesser<int>(Count * sizeof(T), 16)) Neighbours {
+  T at[Count];
 };
+
+template <class T>
+using Quad = Neighbours<T, 4>;
 
 // Whether a quad that starts at a multiple of 4 along the contiguous axis is one aligned access.
 template <class Element>
@@ -33,32 +36,44 @@ WG_INLINE Quad<Sum> loadPartialQuad(const Element* source, int64_t stride, int v
   return quad;
 }
 
-// Stores a fragment whose columns come in runs of four, straight from registers, to any strides.
+// Rounds operands as the Tensor Cores do for precision 'tf32'.
+template <class Sum>
+WG_INLINE void roundIfTf32(bool tf32, Sum* values, int count) {
+  if constexpr (std::is_same_v<Sum, float>) {
+    if (!tf32) return;
+    WG_UNROLL
+    for (int i = 0; i < count; ++i) values[i] = roundToTf32(values[i]);
+  }
+}
+
+// Stores a fragment straight from registers, to any strides.
 template <class Fragment>
-WG_INLINE void storeQuads(const Params& p, uint32_t batch, Fragment& sums) {
+WG_INLINE void storeFragment(const Params& p, uint32_t batch, Fragment& sums) {
+  constexpr int kRun = Fragment::kRun;
   const View& out = p.out;
   const int64_t offset = batchOffset(p, out, batch);
   withKernelType<typename Fragment::Sum>(out.dtype, [&](auto element) {
     using Element = decltype(element);
-    const bool vectors = !out.transposed && holdsQuads<Element>(out);
+    using Run = Neighbours<Element, kRun>;
+    const bool vectors = !out.transposed && out.alignment >= alignof(Run);
     WG_UNROLL
     for (int r = 0; r < Fragment::kRows; ++r) {
       if (sums.row(r) >= out.rows) continue;
       Element* row = reinterpret_cast<Element*>(out.data) + offset + sums.row(r) * out.rowStride;
       WG_UNROLL
-      for (int c = 0; c < Fragment::kCols; c += 4) {
-        Quad<Element> quad;
+      for (int c = 0; c < Fragment::kCols; c += kRun) {
+        Run run;
         WG_UNROLL
-        for (int i = 0; i < 4; ++i)
-          quad.at[i] = convert<Element>(sums.at(r, lesser(c + i, Fragment::kCols - 1)));
+        for (int i = 0; i < kRun; ++i)
+          run.at[i] = convert<Element>(sums.at(r, lesser(c + i, Fragment::kCols - 1)));
         const int valid = lesser(out.cols - sums.col(c), Fragment::kCols);
-        if (vectors && valid >= 4) {
-          *reinterpret_cast<Quad<Element>*>(row + sums.col(c)) = quad;
+        if (vectors && valid >= kRun) {
+          *reinterpret_cast<Run*>(row + sums.col(c)) = run;
           continue;
         }
         WG_UNROLL
-        for (int i = 0; i < 4; ++i) {
-          if (i < valid) row[(sums.col(c) + i) * out.colStride] = quad.at[i];
+        for (int i = 0; i < kRun; ++i) {
+          if (i < valid) row[(sums.col(c) + i) * out.colStride] = run.at[i];
         }
       }
     }

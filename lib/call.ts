@@ -1,5 +1,5 @@
 /** The arguments of gemm(), checked as far as that needs no look at shapes. Runs on every call. */
-import { FLOAT_DTYPES, type FloatDType } from './dtype';
+import { FLOAT_DTYPES, PRECISIONS, type FloatDType, type Precision } from './dtype';
 import { failure, mismatch } from './errors';
 import { Matrix } from './matrix';
 import { checkOneOf, checkOptions } from './options';
@@ -20,8 +20,11 @@ export interface GemmOptions<Out extends FloatDType = FloatDType> {
   out?: Matrix<Out>;
   /** Default: that of `out`, or else the operands'. */
   outDtype?: Out;
-  /** For `f32` operands: as good as IEEE single precision. */
-  precision?: 'full';
+  /**
+   * For `f32` operands. `'full'`, the default, is as good as IEEE single precision. `'fast'` keeps 21 bits relative to
+   * the largest value of each row of `a` and column of `b`. `'tf32'` rounds the operands to 11 bits.
+   */
+  precision?: Precision;
   /** Forces this catalogue entry; see `kernels()`. */
   kernel?: string;
 }
@@ -36,6 +39,7 @@ export interface Call {
   beta: number;
   activation?: Activation;
   outDtype?: FloatDType;
+  precision?: Precision;
   kernel?: string;
 }
 
@@ -65,7 +69,7 @@ export function checkCall(left: unknown, right: unknown, options: GemmOptions): 
 
   const a = Matrix.tensorOf('gemm: a', left);
   if (precision !== undefined) {
-    checkOneOf('ERR_OPTION', 'gemm: precision', precision, ['full']);
+    checkOneOf('ERR_OPTION', 'gemm: precision', precision, PRECISIONS);
     if (a.layout.dtype !== 'f32')
       throw mismatch('ERR_OPTION', 'gemm: precision', 'f32 operands', a.layout.dtype);
   }
@@ -79,6 +83,7 @@ export function checkCall(left: unknown, right: unknown, options: GemmOptions): 
     beta,
     activation,
     outDtype,
+    precision,
     kernel,
   };
 }
@@ -92,8 +97,8 @@ function beside(a: Tensor, subject: string, value: unknown): Tensor {
 }
 
 /** Calls with the same key have the same plan. */
-export function callKey({ a, b, c, bias, out, beta, activation, outDtype, kernel }: Call): string {
+export function callKey({ a, b, c, bias, out, beta, activation, outDtype, precision, kernel }: Call): string {
   const key = `${a.storage.device.ordinal} ${signature(a)} ${signature(b)} ${out ? signature(out) : 0}`;
-  if (!c && !bias && !activation && !outDtype && kernel === undefined) return key;
-  return `${key} ${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0} ${activation} ${outDtype} ${kernel?.length} ${kernel}`;
+  if (!c && !bias && !activation && !outDtype && !precision && kernel === undefined) return key;
+  return `${key} ${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0} ${activation} ${outDtype} ${precision} ${kernel?.length} ${kernel}`;
 }

@@ -24,6 +24,10 @@ export const OPERAND_DTYPES = ['f64', 'f32', 'f16', 'bf16'] as const;
 /** What `gemm` multiplies. */
 export type OperandDType = (typeof OPERAND_DTYPES)[number];
 
+/** Of `f32` products. */
+export const PRECISIONS = ['full', 'fast', 'tf32'] as const;
+export type Precision = (typeof PRECISIONS)[number];
+
 /** The typed array that `read()` gives for a dtype. */
 export type ValuesOf<D extends DType> = D extends 'f64'
   ? Float64Array

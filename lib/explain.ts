@@ -2,9 +2,9 @@
 import { checkCall, type GemmOptions } from './call';
 import { resolveDevice, type DeviceName } from './device';
 import { planCall } from './dispatch';
-import { OPERAND_DTYPES, type OperandDType } from './dtype';
+import { OPERAND_DTYPES, PRECISIONS, type OperandDType, type Precision } from './dtype';
 import type { Matrix } from './matrix';
-import { takesDType, type Family } from './plan/catalogue';
+import { computes, type Family } from './plan/catalogue';
 import { peakRates } from './plan/target';
 import { viewBytes } from './plan/view';
 import { checkProblem } from './problem';
@@ -49,7 +49,7 @@ export function explain<D extends OperandDType>(
     0,
   );
   const arithmeticIntensity = (2 * m * n * k * batches) / Math.max(bytes, 1);
-  const peak = peakRates(target, choice.kernel.family, problem.dtype);
+  const peak = peakRates(target, choice.kernel, problem.dtype);
   return {
     kernel: choice.kernel.name,
     rule,
@@ -70,6 +70,8 @@ export interface KernelInfo {
   name: string;
   family: Family;
   dtypes: OperandDType[];
+  /** At which it multiplies `f32`. */
+  precisions: Precision[];
 }
 
 /** The catalogue entries that a device can run: the values of gemm()'s `kernel` option. */
@@ -77,6 +79,7 @@ export function kernels(device?: DeviceName): KernelInfo[] {
   return resolveDevice(device).target.kernels.map((kernel) => ({
     name: kernel.name,
     family: kernel.family,
-    dtypes: OPERAND_DTYPES.filter((dtype) => takesDType(kernel, dtype)),
+    dtypes: OPERAND_DTYPES.filter((dtype) => PRECISIONS.some((precision) => computes(kernel, dtype, precision))),
+    precisions: PRECISIONS.filter((precision) => computes(kernel, 'f32', precision)),
   }));
 }

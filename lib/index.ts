@@ -3,7 +3,7 @@ export { capture, type Graph } from './capture';
 export { fromBits, matrix, random, upload, zeros } from './create';
 export type { MatrixOptions, PlacementOptions, RandomOptions } from './create';
 export { defaultDevice, devices, type DeviceInfo, type DeviceName } from './device';
-export type { DType, FloatDType, OperandDType, ValuesOf } from './dtype';
+export type { DType, FloatDType, OperandDType, Precision, ValuesOf } from './dtype';
 export type { ErrorCode, WarpgemmError } from './errors';
 export { explain, kernels, type Explanation, type KernelInfo } from './explain';
 export { gemm } from './gemm';

@@ -1,6 +1,6 @@
 /** From a call to a checked problem: shapes and dtypes validated, batch axes broadcast and merged. */
 import type { Call } from './call';
-import { FLOAT_DTYPES, OPERAND_DTYPES, type OperandDType } from './dtype';
+import { FLOAT_DTYPES, OPERAND_DTYPES, type OperandDType, type Precision } from './dtype';
 import { failure, mismatch, show } from './errors';
 import {
   broadcastShapes,
@@ -18,6 +18,8 @@ import { makeView, transposeView, type Placed, type View } from './plan/view';
 
 export interface Problem {
   dtype: OperandDType;
+  /** `'full'` unless the dtype is `f32`. */
+  precision: Precision;
   m: number;
   n: number;
   k: number;
@@ -32,7 +34,7 @@ export interface Problem {
   activation?: Activation;
 }
 
-type Operands = Pick<Call, 'beta' | 'activation' | 'outDtype'> & {
+type Operands = Pick<Call, 'beta' | 'activation' | 'outDtype' | 'precision'> & {
   a: Placed;
   b: Placed;
   c?: Placed;
@@ -100,6 +102,7 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
   const batchShape = axes.map(({ extent }) => extent);
   const problem: Problem = {
     dtype,
+    precision: call.precision ?? 'full',
     m: rows.extent,
     n,
     k,

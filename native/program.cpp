@@ -97,8 +97,8 @@ size_t reachOf(const Params& p, const View& view) {
   return (last + 1) * sizeOf(view.dtype);
 }
 
-TensorMapSpec parseMap(Fields f, DType dtype) {
-  TensorMapSpec spec{dtype,
+TensorMapSpec parseMap(Fields f, DType dtype, bool tf32) {
+  TensorMapSpec spec{dtype, tf32,
                      {},
                      {},
                      {uint32_t(128 / sizeOf(dtype)), uint32_t(f["boxRows"]), 1, 1, 1},
@@ -119,6 +119,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   if (f.flag("shared")) p.shared = parseShared(f.get("shared"));
   if (f.flag("prefetchBlocks")) p.prefetchBlocks = f["prefetchBlocks"];
   if (f.flag("earlyBlocks")) launch.earlyBlocks = f["earlyBlocks"];
+  p.tf32 = f.flag("tf32");
   if (f.flag("seed")) p.seed = f["seed"];
   if (f.flag("repack")) {
     const auto jobs = f.get("repack").As<Napi::Array>();
@@ -139,7 +140,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
     require(binding.slot <= Arguments::kScratch, "a slot is in range");
     if (map && v.flag("tma")) {
       const Fields tma(v.get("tma"));
-      binding.mapSpec = parseMap(tma, (p.*view).dtype);
+      binding.mapSpec = parseMap(tma, (p.*view).dtype, p.tf32 && role != kOut);
       *boxes = {uint32_t(tma["boxRows"]), uint32_t(tma["boxes"]), int32_t(tma["lastStart"]),
                 tma.flag("streams")};
     }

@@ -29,6 +29,7 @@ using FenceRef = std::shared_ptr<Fence>;
 
 struct TensorMapSpec {
   DType dtype;
+  bool tf32;  // rounds as it loads
   uint64_t extents[5], strideBytes[4];
   uint32_t box[5];
   uint32_t promotion;  // a miss fills 32 << promotion bytes of L2
@@ -105,6 +106,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   // Scratch for one operation. Successive operations share it, since they run in order.
   const BufferRef& scratch(size_t bytes) {
+    if (workspace_ && bytes <= workspace_->bytes) return workspace_;
     if (!scratch_ || scratch_->bytes < bytes) {
       scratch_.reset();
       scratch_ = allocate(bytes, false);
@@ -123,6 +125,9 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   // Once this has passed, half the queue's depth is free. Null if it already is.
   FenceRef room() { return marks_.size() > kMarks / 2 ? marks_[marks_.size() - 1 - kMarks / 2] : nullptr; }
+
+ protected:
+  BufferRef workspace_;  // scratch that is there however full the device is
 
  private:
   FenceRef takeMark() {

@@ -10,11 +10,11 @@ const { PROBLEMS, stage } = require('./support/problems');
 
 const MANY_TILES = { name: 'many tiles to each cluster', mnk: [264, 264, 136], aBatch: [8, 1], bBatch: [6] };
 
-onGpu('schedules', (device) => {
+function schedules(device, dtype, precision) {
   const problems = [...PROBLEMS.filter(({ options }) => !options?.activation), MANY_TILES];
   test.each(problems)('$name', (description) => {
-    const { a, b, options, check } = stage(description, 'bf16', device);
-    const call = checkCall(a, b, options);
+    const { a, b, options, check } = stage(description, dtype, device);
+    const call = checkCall(a, b, { ...options, precision });
     const { target } = call.a.storage.device;
     let candidates = candidatesFor(checkProblem(call).problem, target, target.kernels);
     if (description === MANY_TILES)
@@ -29,4 +29,9 @@ onGpu('schedules', (device) => {
     expect(candidates.length).toBeGreaterThan(0);
     expect({ count: failures.length, first: failures.slice(0, 8) }).toEqual({ count: 0, first: [] });
   });
+}
+
+onGpu('schedules', (device) => {
+  describe.each(['bf16', 'f64'])('%s', (dtype) => schedules(device, dtype));
+  describe.each(['fast', 'tf32'])('f32 %s', (precision) => schedules(device, 'f32', precision));
 });

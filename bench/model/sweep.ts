@@ -1,6 +1,7 @@
 /** Times the planner's candidates for a case: the data to which the cost model is fitted. */
 import { checkCall } from '../../lib/call';
 import { Matrix } from '../../lib/matrix';
+import { isHopper } from '../../lib/plan/catalogue';
 import { choiceName } from '../../lib/plan/choice';
 import { candidatesFor, chooseCandidate } from '../../lib/plan/plan';
 import { shortlist, timeCandidates, withDefault } from '../../lib/tune/trial';
@@ -22,13 +23,13 @@ export function sweep(rig: Rig, benchmark: Case, count: number): Promise<Sweep> 
   const problem = problemOf(benchmark);
   const usual = chooseCandidate(problem, target).candidate;
   const all = candidatesFor(problem, target, target.kernels);
-  const portable = all.filter(({ choice }) => choice.kernel.family !== 'wgmma' && choice.clusterK === 1);
+  const portable = all.filter(({ choice }) => !isHopper(choice.kernel) && choice.clusterK === 1);
   const chosen = new Set([...shortlist(portable, count / 8), ...shortlist(all, count)]);
   const candidates = withDefault(usual, [...chosen].slice(0, count));
   return withOperands(rig, benchmark, 0, async ([{ a, b, out }]) => {
     const seconds = await timeCandidates(
       rig.stopwatch,
-      checkCall(a, b, {}),
+      checkCall(a, b, { precision: benchmark.precision }),
       Matrix.tensorOf('sweep', out),
       candidates,
       ROUNDS,

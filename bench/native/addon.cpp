@@ -38,7 +38,7 @@ Napi::Object init(Napi::Env, Napi::Object exports) {
   define(exports, "loadCublasLt", [](Call info) { return double(loadCublasLt(text(info[0]))); });
   define(exports, "planCublasLt", [](Call info) {
     const auto p = info[0].As<Napi::Object>();
-    return wrap(info, new LtPlan({dtypeOf(p.Get("dtype")), integer(p.Get("m")), integer(p.Get("n")),
+    return wrap(info, new LtPlan({dtypeOf(p.Get("dtype")), p.Get("tf32").ToBoolean(), integer(p.Get("m")), integer(p.Get("n")),
                                   integer(p.Get("k")), int32_t(integer(p.Get("batches"))),
                                   p.Get("aTransposed").ToBoolean(), p.Get("bTransposed").ToBoolean(),
                                   uint32_t(integer(p.Get("alignment")))}));

@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kWorkspaceBytes = 64 << 20;
 constexpr int kHeuristics = 8;
-constexpr int kCompute32F = 68, kCompute64F = 70;
+constexpr int kCompute32F = 68, kCompute64F = 70, kComputeTf32 = 77;
 constexpr int kTransposeA = 3, kTransposeB = 4;                                      // of the operation
 constexpr int kBatchCount = 5, kBatchStride = 6;                                     // of a layout
 constexpr int kMaxWorkspace = 1, kReductions = 3, kAlignmentA = 5, kAlignmentD = 8;  // of the preference
@@ -57,7 +57,7 @@ LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64) {
                             : p.dtype == DType::f32 ? CUDA_R_32F
                             : p.dtype == DType::f16 ? CUDA_R_16F
                                                     : CUDA_R_16BF;
-  operation_ = create("MatmulDesc", doubles_ ? kCompute64F : kCompute32F, doubles_ ? CUDA_R_64F : CUDA_R_32F);
+  operation_ = create("MatmulDesc", doubles_ ? kCompute64F : p.tf32 ? kComputeTf32 : kCompute32F, doubles_ ? CUDA_R_64F : CUDA_R_32F);
   set<int32_t>("MatmulDesc", operation_, kTransposeA, p.bTransposed);
   set<int32_t>("MatmulDesc", operation_, kTransposeB, p.aTransposed);
   const auto layout = [&](int64_t rows, int64_t cols, bool transposed) {

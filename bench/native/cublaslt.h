@@ -14,6 +14,7 @@ size_t loadCublasLt(const std::string& path);
 // A batch of tightly packed, row-major products.
 struct LtProblem {
   DType dtype;
+  bool tf32;
   int64_t m, n, k;
   int32_t batches;
   bool aTransposed, bTransposed;

@@ -62,11 +62,13 @@ WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
     const int depth = lesser(kDepth, p.a.cols - k);
     packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
     packPanels<Micro::kCols>(b, bOffset + k * b.kStride, cols, depth, bPanels);
+    roundIfTf32(p.tf32, aPanels, rowPanels * Micro::kRows * depth);
+    roundIfTf32(p.tf32, bPanels, colPanels * Micro::kCols * depth);
     macroKernel<Micro>(aPanels, bPanels, rows, cols, depth, sums);
   }
   for (int i = 0; i < rowPanels * colPanels; ++i) {
     applyEpilogue(p, tile.batch, sums[i]);
-    storeQuads(p, tile.batch, sums[i]);
+    storeFragment(p, tile.batch, sums[i]);
   }
 }
 

@@ -34,6 +34,8 @@ class Direct {
              a.extent - tile.row, kEnd - k);
         load(bBlock, b, reinterpret_cast<const Element*>(p.b.data) + bOffset + k * b.kStride,
              b.extent - tile.col, kEnd - k);
+        roundIfTf32(p.tf32, &aBlock[0][0], 4 * kRows);
+        roundIfTf32(p.tf32, &bBlock[0][0], 4 * kCols);
         WG_UNROLL
         for (int i = 0; i < 4 * kRows * kCols; ++i) {
           const int step = i / (kRows * kCols), r = i / kCols % kRows, c = i % kCols;
@@ -43,7 +45,7 @@ class Direct {
     });
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    storeQuads(p, tile.batch, sums);
+    storeFragment(p, tile.batch, sums);
   }
 
  private:

@@ -3,13 +3,12 @@
 
 #include "mainloop/lines.cuh"
 #include "mainloop/tile_source.cuh"
-#include "pipeline.cuh"
-#include "ptx/cp_async.cuh"
+#include "mainloop/copying_producer.cuh"
 #include "ptx/global.cuh"
 
 namespace warpgemm {
 
-constexpr int kLineThreads = 128;
+constexpr int kLineThreads = CopyingProducer::kArrivals;
 
 // One thread's share of an operand, which it copies in squares of 64 lines. In each pass over a square it
 // takes one word of one line, and the first threads of a line take the overhangs of the square's passes.
@@ -88,13 +87,10 @@ class LineLoader {
   int passes_, overhangs_;
 };
 
-// Run by every thread of the producer warpgroup.
 template <int TileM, int TileN>
-class LineProducer {
+class LineProducer : public CopyingProducer {
  public:
-  static constexpr int kArrivals = kLineThreads;
-
-  WG_DEVICE LineProducer(const Params& p, const StageRing& ring) : p_(p), ring_(ring) {}
+  using CopyingProducer::CopyingProducer;
 
   template <class Begin>
   WG_DEVICE void load(const Tile& tile, Begin begin) {
@@ -110,28 +106,14 @@ class LineProducer {
       if (tile.col == 0) a.prefetch(blocks);
     });
 
-    const int lastEarly = lesser<int>(tile.kBlocks, ring_.stages) - 1;
-    WG_ROLLED
-    for (int block = 0; block < tile.kBlocks; ++block, ring_.advance()) {
+    fillStages(tile, [&](int block, uint32_t stage) {
       const auto copy = [&](auto whole) {
-        b.template load<whole>(ring_.address());
-        a.template load<whole>(ring_.address());
+        b.template load<whole>(stage);
+        a.template load<whole>(stage);
       };
-      ring_.waitEmpty();
       withFlags(copy, block < wholeBlocks);
-      ptx::arriveAfterCopies(ring_.full());
-      if (block == lastEarly) awaitPreviousKernel();  // there is no spare warp to let the next kernel in
-    }
+    });
   }
-
-  WG_DEVICE void close() {
-    ptx::commitCopies();
-    ptx::waitCopies<0>();
-  }
-
- private:
-  const Params& p_;
-  StageRing ring_;
 };
 
 }  // namespace warpgemm

@@ -29,9 +29,9 @@ class SimtLoader {
     colsLeft_ = (KMajor ? kEnd : operand.extent) - firstCol;
   }
 
-  // `Whole`: the tile lies inside an aligned operand of type Sum.
+  // `Whole`: the tile lies inside an aligned operand of type Sum, which needs no rounding.
   template <bool Whole>
-  WG_DEVICE void fetch() {
+  WG_DEVICE void fetch(bool tf32) {
     if constexpr (Whole) {
       WG_UNROLL
       for (int i = 0; i < kCount; ++i) quads_[i] = loadWholeQuad<Sum>(source<Sum>(i));
@@ -43,6 +43,8 @@ class SimtLoader {
                                            i * kRowStep < rowsLeft_ ? colsLeft_ : 0);
         }
       });
+      WG_UNROLL
+      for (Quad<Sum>& quad : quads_) roundIfTf32(tf32, quad.at, 4);
     }
     offset_ += Depth * (KMajor ? (Whole ? 1 : colStride_) : rowStride_);
     (KMajor ? colsLeft_ : rowsLeft_) -= Depth;
@@ -101,7 +103,7 @@ class Simt {
     sums.firstCol = tile.col + col;
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    storeQuads(p, tile.batch, sums);
+    storeFragment(p, tile.batch, sums);
   }
 
  private:
@@ -117,8 +119,8 @@ class Simt {
     Sum* const shared = reinterpret_cast<Sum*>(ptx::sharedMemory());
     int stage = kStageSize;
     const auto fetch = [&](auto whole) {
-      aLoader.template fetch<whole>();
-      bLoader.template fetch<whole>();
+      aLoader.template fetch<whole>(p.tf32);
+      bLoader.template fetch<whole>(p.tf32);
     };
     const auto swapStages = [&] {
       stage ^= kStageSize;
@@ -161,7 +163,7 @@ class Simt {
 
     const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
     const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b);
-    const int wholeBlocks = interior && vectors ? (kEnd - k) / kDepth - 1 : 0;
+    const int wholeBlocks = interior && vectors && !p.tf32 ? (kEnd - k) / kDepth - 1 : 0;
     int block = 0;
     WG_ROLLED
     for (; block < wholeBlocks; ++block) multiplyBlock(std::true_type{});

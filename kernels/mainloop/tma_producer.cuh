@@ -15,6 +15,7 @@ WG_DEVICE int leadingRows(const TmaBoxes& boxes, int start, int extent) {
 }
 
 // This block's share of one operand's tile. Blocks that need the same tile each load some of its rows.
+template <int Depth>
 struct TmaShare {
   const TensorMap& map;
   const TmaBoxes& boxes;
@@ -35,7 +36,7 @@ struct TmaShare {
         [&](auto major) {
           WG_ROLLED
           for (int block = firstBlock; block < endBlock; block += kProducers) {
-            forEachBox<major>(block * kStageDepth, [&](int inner, int outer, uint32_t) {
+            forEachBox<major>(block * Depth, [&](int inner, int outer, uint32_t) {
               ptx::prefetchBox(map, inner, outer, batch);
             });
           }
@@ -50,14 +51,15 @@ struct TmaShare {
     int box = 0;
     WG_ROLLED
     do {
-      const int col = start + box * 64;  // a box wholly beyond the operand may hold anything
-      f(col <= lastStart ? col : 0, k + firstRow, box * kSquareBytes + firstRow * 128);
+      const int col = start + box * Depth;  // a box wholly beyond the operand may hold anything
+      f(col <= lastStart ? col : 0, k + firstRow, (box * Depth + firstRow) * 128);
     } while (++box < int(boxes.count));
   }
 };
 
 // Run by one thread of each producer warp. One thread needs longer to issue a stage than a small tile takes
-// to use it, so they take stages in turn.
+// to use it, so they take stages in turn. `Depth` elements make 128 bytes.
+template <int Depth>
 class TmaProducer {
  public:
   static constexpr int kArrivals = 1;
@@ -74,10 +76,10 @@ class TmaProducer {
     const ClusterPlace place = placeInCluster(s, ptx::clusterRank());
     const uint16_t sameCols = ((1 << s.clusterM) - 1) << place.n * s.clusterM;
     const uint16_t sameRows = (s.clusterN == 1 ? 1 : 1 | 1 << s.clusterM) << place.m;
-    const TmaShare a{
+    const TmaShare<Depth> a{
         p.aMap,  p.shared.a, tmaBatchIndex(p, p.a, tile.batch), tile.row, int(place.n * p.shared.a.rows),
         sameRows};
-    const TmaShare b{
+    const TmaShare<Depth> b{
         p.bMap,  p.shared.b, tmaBatchIndex(p, p.b, tile.batch), tile.col, int(place.m * p.shared.b.rows),
         sameCols};
     const int end = tile.kBlock + tile.kBlocks;
@@ -94,8 +96,8 @@ class TmaProducer {
       for (; block < end; block += kProducers, ring_.advance(kProducers)) {
         ring_.waitEmpty();
         ptx::arriveExpecting(ring_.full(), p.shared.loadBytes);
-        b.load<bKMajor, bMulticast>(block * kStageDepth, ring_.address() + p.shared.bOffset, ring_.full());
-        a.load<aKMajor, aMulticast>(block * kStageDepth, ring_.address(), ring_.full());
+        b.template load<bKMajor, bMulticast>(block * Depth, ring_.address() + p.shared.bOffset, ring_.full());
+        a.template load<aKMajor, aMulticast>(block * Depth, ring_.address(), ring_.full());
       }
     };
     withFlags(loadBlocks, !p.a.transposed, p.b.transposed, s.clusterN > 1, s.clusterM > 1);

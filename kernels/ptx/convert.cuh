@@ -29,6 +29,12 @@ WG_DEVICE float widenF16(uint16_t bits) {
   return value;
 }
 
+WG_DEVICE float roundToTf32(float value) {
+  uint32_t bits;
+  asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+  return __uint_as_float(bits);
+}
+
 WG_DEVICE float reciprocal(float x) {
   float result;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));

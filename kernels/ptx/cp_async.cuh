@@ -1,4 +1,4 @@
-// Asynchronous 16-byte copies from global to shared memory (sm_80 and later).
+// Asynchronous copies from global to shared memory (sm_80 and later), of 16 bytes unless stated.
 #pragma once
 
 #include "params.h"
@@ -13,6 +13,13 @@ WG_DEVICE void copyAsync(uint32_t destination, const void* source) {
 // Reads `bytes` bytes and fills the rest with zeros.
 WG_DEVICE void copyAsync(uint32_t destination, const void* source, int bytes) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(destination), "l"(source), "r"(bytes)
+               : "memory");
+}
+
+// The same for 4 or 8 bytes, which pass through L1.
+template <int Bytes>
+WG_DEVICE void copyElementAsync(uint32_t destination, const void* source, int bytes) {
+  asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %3, %2;" ::"r"(destination), "l"(source), "r"(bytes), "n"(Bytes)
                : "memory");
 }
 

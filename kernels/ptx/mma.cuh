@@ -5,20 +5,41 @@
 
 namespace warpgemm::ptx {
 
-// d[16x8] += a[16x16] * b[16x8]
-template <bool IsBf16>
+enum class Input { f16, bf16, tf32 };
+
+WG_INLINE constexpr Input halfInput(bool isBf16) { return isBf16 ? Input::bf16 : Input::f16; }
+
+// d[16x8] += a * b, over 32 bytes of K.
+template <Input Type>
 WG_DEVICE void mma(float* d, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
-#define WG_MMA(type)                                                                  \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
+#define WG_MMA(depth, type)                                                           \
+  asm volatile("mma.sync.aligned.m16n8" depth ".row.col.f32." type "." type           \
                ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                       \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-  if constexpr (IsBf16) {
-    WG_MMA("bf16");
-  } else {
-    WG_MMA("f16");
-  }
+  if constexpr (Type == Input::f16) WG_MMA("k16", "f16");
+  if constexpr (Type == Input::bf16) WG_MMA("k16", "bf16");
+  if constexpr (Type == Input::tf32) WG_MMA("k8", "tf32");
 #undef WG_MMA
+}
+
+// d[16x8] += a[16x16] * b[16x8]. A lane holds the same four of K for its two rows of `a` and its column of `b`.
+WG_DEVICE void mma(double* d, const double (&a)[2][4], const double (&b)[4]) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, %11}, "
+      "{%12, %13, %14, %15}, {%0, %1, %2, %3};"
+      : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
+      : "d"(a[0][0]), "d"(a[1][0]), "d"(a[0][1]), "d"(a[1][1]), "d"(a[0][2]), "d"(a[1][2]), "d"(a[0][3]),
+        "d"(a[1][3]), "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
+#else
+  WG_UNROLL
+  for (int i = 0; i < 8; ++i) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(d[i % 2 * 2]), "+d"(d[i % 2 * 2 + 1])
+                 : "d"(a[i % 2][i / 2]), "d"(b[i / 2]));
+  }
+#endif
 }
 
 // Transposes an 8x8 matrix of 16-bit elements, of which each lane holds two.

@@ -25,6 +25,12 @@ WG_DEVICE uint32_t loadShared32(uint32_t address) {
   return value;
 }
 
+WG_DEVICE uint2 loadShared64(uint32_t address) {
+  uint2 v;
+  asm volatile("ld.shared.v2.b32 {%0, %1}, [%2];" : "=r"(v.x), "=r"(v.y) : "r"(address) : "memory");
+  return v;
+}
+
 WG_DEVICE uint4 loadShared128(uint32_t address) {
   uint4 v;
   asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
@@ -32,6 +38,13 @@ WG_DEVICE uint4 loadShared128(uint32_t address) {
                : "r"(address)
                : "memory");
   return v;
+}
+
+template <int Bytes>
+WG_DEVICE auto loadShared(uint32_t address) {
+  if constexpr (Bytes == 4) return loadShared32(address);
+  else if constexpr (Bytes == 8) return loadShared64(address);
+  else return loadShared128(address);
 }
 
 WG_DEVICE void storeShared(uint32_t address, uint32_t value) {

@@ -1,4 +1,4 @@
-// The accumulators of both Tensor Core families. A warp holds strips of 16 rows; in each 16x8 block of a
+// The accumulators of all Tensor Core families. A warp holds strips of 16 rows; in each 16x8 block of a
 // strip, lane l has columns 2 (l % 4) and the next, of rows l / 4 and l / 4 + 8.
 #pragma once
 
@@ -13,16 +13,16 @@ WG_DEVICE uint32_t uniform(uint32_t value) { return __shfl_sync(~0u, value, 0); 
 
 WG_DEVICE int warpIndex() { return uniform(threadIdx.x / 32); }
 
-template <int Count, int Width, int Step>
+template <int Count, int Width, int Step, class T = float>
 struct Strips {
-  using Sum = float;
+  using Sum = T;
   static constexpr int kCount = Count, kWidth = Width, kStep = Step;
-  static constexpr int kRows = 2 * Count, kCols = Width / 4;  // as a fragment of the epilogue
+  static constexpr int kRows = 2 * Count, kCols = Width / 4, kRun = 2;  // as a fragment of the epilogue
 
-  float values[Count][Width / 2];
+  Sum values[Count][Width / 2];
   int firstRow, firstCol;  // of the warp
 
-  WG_DEVICE float& at(int r, int c) { return values[r / 2][c / 2 * 4 + r % 2 * 2 + c % 2]; }
+  WG_DEVICE Sum& at(int r, int c) { return values[r / 2][c / 2 * 4 + r % 2 * 2 + c % 2]; }
   WG_DEVICE int row(int r) const { return firstRow + laneIndex() / 4 + r / 2 * Step + r % 2 * 8; }
   WG_DEVICE int col(int c) const { return firstCol + laneIndex() % 4 * 2 + c / 2 * 8 + c % 2; }
 

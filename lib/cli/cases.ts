@@ -8,7 +8,7 @@ import type { Suite } from '../../bench/run';
 import { readShapes } from '../../bench/shapes-file';
 import { SUITE_NAMES, suiteCases } from '../../bench/suites';
 import type { Device } from '../device';
-import { OPERAND_DTYPES, type OperandDType } from '../dtype';
+import { OPERAND_DTYPES, PRECISIONS, type OperandDType, type Precision } from '../dtype';
 import { failure } from '../errors';
 import { checkOneOf } from '../options';
 
@@ -18,6 +18,7 @@ export interface CaseOptions {
   k?: number;
   batch?: number;
   dtype?: OperandDType;
+  precision?: Precision;
   layout?: LayoutName;
   shapes?: string;
   seed?: number;
@@ -43,6 +44,7 @@ export function withCaseOptions(command: Command): Command {
     .addOption(
       new Option('--dtype <dtype>', 'default: bf16 on a GPU, f32 on the CPU').choices(OPERAND_DTYPES),
     )
+    .addOption(new Option('--precision <precision>', 'of f32; implies that dtype').choices(PRECISIONS).implies({ dtype: 'f32' }))
     .addOption(
       new Option('--layout <ab>', 'a, then b, stored as is (n) or transposed (t); default: nt').choices(
         LAYOUTS,
@@ -63,7 +65,7 @@ export function defaultsOf(
 
 /** The suites named, the file's shapes and the single shape, as far as each is given. */
 export function chooseSuites(names: readonly string[], options: CaseOptions, device: Device): Suite[] {
-  const { m, n, k, batch, shapes, layout, seed = randomInt(2 ** 31) } = options;
+  const { m, n, k, batch, shapes, layout, precision, seed = randomInt(2 ** 31) } = options;
   const defaults = defaultsOf(options, device);
   const suites: Suite[] = names.map((given) => {
     const name = checkOneOf('ERR_OPTION', 'suite', given, SUITE_NAMES);
@@ -77,6 +79,8 @@ export function chooseSuites(names: readonly string[], options: CaseOptions, dev
   if (shapes !== undefined) suites.push({ name: basename(shapes), cases: readShapes(shapes, defaults) });
   if (m && n && k) suites.push({ name: 'shape', cases: [{ m, n, k, batches: batch ?? 1, ...defaults }] });
   else if (m ?? n ?? k ?? batch) throw failure('ERR_OPTION', 'one product needs all of --m, --n and --k');
+  if (precision && defaults.dtype !== 'f32') throw failure('ERR_OPTION', `--precision is for f32, not ${defaults.dtype}`);
+  for (const each of suites.flatMap(({ cases }) => cases)) if (each.dtype === 'f32') each.precision = precision;
   return suites;
 }
 

@@ -1,6 +1,6 @@
 /** `warpgemm tune` */
 import { Command } from 'commander';
-import { shapeLabel, type Case } from '../../bench/case';
+import { arithmeticOf, shapeLabel, type Case } from '../../bench/case';
 import { makeOperands, usingOperands } from '../../bench/operands';
 import { figure, formatTable, micros, type Column } from '../../bench/table';
 import { resolveDevice } from '../device';
@@ -13,7 +13,7 @@ type Row = Case & Tuning;
 
 const COLUMNS: Column<Row>[] = [
   { title: 'M×N×K', cell: shapeLabel },
-  { title: 'type', cell: ({ dtype, layout }) => `${dtype} ${layout}` },
+  { title: 'type', cell: (row) => `${arithmeticOf(row)} ${row.layout}` },
   { title: 'default', cell: ({ defaultKernel }) => defaultKernel },
   { title: 'µs', numeric: true, cell: ({ defaultSeconds }) => micros(defaultSeconds) },
   { title: 'tuned', cell: ({ kernel }) => kernel },
@@ -32,7 +32,7 @@ async function tuneCases(names: string[], options: CaseOptions): Promise<void> {
       onCase(each);
       const tuning = await usingOperands(
         () => makeOperands(each, 1, device.id),
-        ([{ a, b, out }]) => tune(a, b, { out }),
+        ([{ a, b, out }]) => tune(a, b, { out, precision: each.precision }),
       );
       results.push({ ...each, ...tuning });
     }

@@ -1,6 +1,6 @@
 /** kernels/catalogue.json, from which CMake also builds the kernels. */
 import catalogue from '../../kernels/catalogue.json';
-import { BYTES, sumDType, type OperandDType } from '../dtype';
+import { BYTES, sumDType, type OperandDType, type Precision } from '../dtype';
 
 interface Entry {
   name: string;
@@ -12,12 +12,32 @@ interface Entry {
   blocksPerSm: number;
 }
 
-export interface WgmmaKernel extends Entry {
-  family: 'wgmma';
+interface Persistent extends Entry {
   consumers: number;
   pingPong: boolean;
   /** Takes operands that start anywhere. */
   realign: boolean;
+}
+
+export interface WgmmaKernel extends Persistent {
+  family: 'wgmma';
+}
+
+export interface SplitKernel extends Persistent {
+  family: 'split';
+  /** Into which each FP32 value is cut (kernels/pieces.cuh). */
+  pieces: number;
+}
+
+export type HopperKernel = WgmmaKernel | SplitKernel;
+
+export interface WideKernel extends Entry {
+  family: 'wide';
+  warpM: number;
+  warpN: number;
+  stages: number;
+  /** 0 for FP64. */
+  pieces: number;
 }
 
 export interface MmaKernel extends Entry {
@@ -49,7 +69,7 @@ export interface CpuKernel extends Entry {
   family: 'cpu';
 }
 
-type GpuKernel = WgmmaKernel | MmaKernel | WarpKernel | SimtKernel | DirectKernel;
+type GpuKernel = HopperKernel | WideKernel | MmaKernel | WarpKernel | SimtKernel | DirectKernel;
 export type Kernel = GpuKernel | CpuKernel;
 export type Family = Kernel['family'];
 
@@ -75,8 +95,12 @@ export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entr
   Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>
 > as Record<HelperName, Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>>;
 
-export function usesTensorCores(kernel: Kernel): kernel is WgmmaKernel | MmaKernel | WarpKernel {
-  return kernel.family === 'wgmma' || kernel.family === 'mma' || kernel.family === 'warp';
+export function isHopper(kernel: Kernel): kernel is HopperKernel {
+  return kernel.family === 'wgmma' || kernel.family === 'split';
+}
+
+export function usesTensorCores(kernel: Kernel): kernel is Exclude<GpuKernel, SimtKernel | DirectKernel> {
+  return kernel.family !== 'simt' && kernel.family !== 'direct' && kernel.family !== 'cpu';
 }
 
 /** Tiles go to single threads in the direct family, and to single warps in the warp family. */
@@ -88,7 +112,13 @@ export function mmaWarps({ tileM, tileN, warpM, warpN }: MmaKernel): number {
   return (tileM / warpM) * (tileN / warpN);
 }
 
-export function takesDType(kernel: Kernel, dtype: OperandDType): boolean {
+/** By the number of pieces. Three are more than `'fast'` asks for. */
+const PIECE_PRECISIONS: readonly (readonly Precision[])[] = [['full'], ['tf32'], ['fast'], ['full', 'fast']];
+
+export function computes(kernel: Kernel, dtype: OperandDType, precision: Precision): boolean {
+  if ('pieces' in kernel)
+    return dtype === (kernel.pieces ? 'f32' : 'f64') && PIECE_PRECISIONS[kernel.pieces].includes(precision);
+  if (precision !== 'full' && dtype !== 'f32') return false;
   if (usesTensorCores(kernel)) return BYTES[dtype] === 2;
   return kernel.family === 'cpu' || kernel.sumBytes === BYTES[sumDType(dtype)];
 }

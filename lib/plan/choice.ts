@@ -1,7 +1,7 @@
 /** The ways in which a kernel can be set to work on a problem. */
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { takesDType, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
+import { computes, isHopper, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Target } from './target';
 
 export interface Choice {
@@ -29,7 +29,7 @@ export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices,
 
 /** The sensible choices for one kernel. Some may still prove not to fit. */
 export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Choice[] {
-  if (!takesDType(kernel, problem.dtype) || (usesTensorCores(kernel) && problem.k === 0)) return [];
+  if (!computes(kernel, problem.dtype, problem.precision) || (usesTensorCores(kernel) && problem.k === 0)) return [];
   const plain = {
     kernel,
     swap: problem.out.transposed,
@@ -44,19 +44,19 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
   const choices: Choice[] = [];
   const kBlocks = ceilDiv(problem.k, kernel.tileK);
   const splitsInCluster =
-    kernel.family === 'wgmma' ? !kernel.pingPong : kernel.family === 'mma' && target.arch >= 90;
+    isHopper(kernel) ? !kernel.pingPong : kernel.family === 'mma' && target.arch >= 90;
   for (const swap of tilesPerBlock(kernel) > 1 ? [plain.swap] : [false, true]) {
     const tileRows = ceilDiv(swap ? problem.n : problem.m, kernel.tileM);
     const tileCols = ceilDiv(swap ? problem.m : problem.n, kernel.tileN);
     const tiles = tileRows * tileCols * problem.batches;
     for (
-      let resident = kernel.family === 'wgmma' ? 1 : kernel.blocksPerSm;
+      let resident = isHopper(kernel) ? 1 : kernel.blocksPerSm;
       resident <= kernel.blocksPerSm;
       resident++
     ) {
       const base = { ...plain, swap, resident };
       const shared = [base];
-      if (kernel.family === 'wgmma' && !kernel.realign) {
+      if (isHopper(kernel) && !kernel.realign) {
         if (tileRows > 1) shared.push({ ...base, clusterM: 2 });
         if (tileCols > 1) shared.push({ ...base, clusterN: 2 });
         if (tileRows > 2) shared.push({ ...base, clusterM: 4 });

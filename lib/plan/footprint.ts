@@ -1,9 +1,9 @@
 /** What a choice takes of the device: blocks, shared memory and scratch. Both costing and lowering start here. */
 import { BYTES, sumDType } from '../dtype';
 import { MAX_EXTENT } from '../layout';
-import { ceilDiv, clamp, product } from '../math';
+import { ceilDiv, clamp, product, roundUp } from '../math';
 import type { Problem } from '../problem';
-import { mmaWarps, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
+import { isHopper, mmaWarps, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { scratchPitch } from './scratch';
 import { MAX_BATCH_AXES, type SharedLayout } from './step';
@@ -42,7 +42,8 @@ const RESERVED_BYTES = 1024;
 const CLUSTERED_SHARE: Record<number, number> = { 1: 1, 2: 1, 3: 0.91, 4: 0.91, 6: 0.82, 8: 0.91 };
 
 export function needsPacking(kernel: Kernel, view: View): boolean {
-  if (!usesTensorCores(kernel)) return false;
+  if (!usesTensorCores(kernel) || kernel.family === 'wide') return false;
+  if (kernel.family === 'split' && kernel.realign) return false;
   return kernel.family === 'warp' || kernel.realign ? view.alignment === 0 : view.alignment < 16;
 }
 
@@ -51,7 +52,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   const { kernel, clusterM, clusterN, clusterK, slices, resident } = choice;
   const { m, n, k, batches, batchShape } = problem;
   const axes = batchShape.length + (slices > 1 ? 1 : 0);
-  if (axes > (kernel.family === 'wgmma' ? TMA_BATCH_AXES : MAX_BATCH_AXES)) return undefined;
+  if (axes > (isHopper(kernel) ? TMA_BATCH_AXES : MAX_BATCH_AXES)) return undefined;
 
   const { tileM, tileN } = target.kind === 'cpu' ? cpuTile(problem, kernel, target.threads) : kernel;
   const tileRows = ceilDiv(m, tileM * clusterM) * clusterM;
@@ -75,7 +76,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   };
   if (target.kind === 'cpu') return { ...footprint, places: target.threads };
 
-  if (kernel.family === 'wgmma') {
+  if (isHopper(kernel)) {
     const budget = Math.min(target.sharedBytesPerBlock, target.sharedBytesPerSm / resident - RESERVED_BYTES);
     const loads =
       ceilDiv(footprint.kBlocks, slices * clusterK) * ceilDiv(units, target.multiprocessors * resident);
@@ -99,6 +100,8 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     };
     footprint.sharedBytes =
       partialsOffset + inboxBytes(mmaWarps(kernel), kernel.warpM * kernel.warpN, clusterK);
+  } else if (kernel.family === 'wide') {
+    footprint.sharedBytes = kernel.stages * (roundUp(tileM, kernel.tileK) + roundUp(tileN, kernel.tileK)) * 128;
   } else if (kernel.family === 'warp') {
     footprint.sharedBytes = tilesPerBlock(kernel) * STAGING_BUFFER_BYTES;
   } else if (kernel.family === 'simt') {

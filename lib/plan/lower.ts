@@ -3,7 +3,7 @@ import { sumDType, type DType } from '../dtype';
 import { sameShape } from '../layout';
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { HELPERS, mmaWarps, tilesPerBlock } from './catalogue';
+import { HELPERS, isHopper, mmaWarps, tilesPerBlock } from './catalogue';
 import type { Choice } from './choice';
 import { canRepack, copyStep, repackStep, type Copy } from './copy';
 import { needsPacking, type Footprint } from './footprint';
@@ -97,7 +97,7 @@ function packOperands(
 }
 
 function productStep(
-  { m, n, batches, a, b }: Problem,
+  { m, n, batches, a, b, precision }: Problem,
   batchShape: readonly number[],
   epilogue: Epilogue,
   choice: Choice,
@@ -128,14 +128,15 @@ function productStep(
     a,
     b,
     shared,
+    tf32: precision === 'tf32',
     ...epilogue,
   };
-  step.prefetchBlocks = units <= places || kernel.family === 'wgmma' ? shared?.stages : 0;
+  step.prefetchBlocks = units <= places || isHopper(kernel) ? shared?.stages : 0;
   // Starting early delays the next kernel, unless a spare warp or later blocks are there to let it in.
   const spareWarp = kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel);
   step.earlyBlocks =
-    kernel.family === 'wgmma' ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
-  if (kernel.family !== 'wgmma') return step;
+    isHopper(kernel) ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
+  if (!isHopper(kernel)) return step;
   const blocks = clusterK > 1 ? units : Math.min(units, places);
   return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, kernel, choice) };
 }

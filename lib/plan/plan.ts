@@ -1,12 +1,14 @@
 /** The planner: a pure function of the problem, the device and the catalogue. */
+import { BYTES } from '../dtype';
 import { failure } from '../errors';
 import { leastBy } from '../math';
 import { transposeProblem, type Problem } from '../problem';
-import { takesDType, type Kernel } from './catalogue';
+import { computes, type Kernel } from './catalogue';
 import { choicesFor, type Choice } from './choice';
 import { estimateCycles } from './cost';
 import { footprintOf, type Footprint } from './footprint';
 import { lower } from './lower';
+import { WORKSPACE_BYTES } from './scratch';
 import type { Steps } from './step';
 import { matchingRules } from './table';
 import type { Target } from './target';
@@ -30,13 +32,22 @@ export interface Plan extends Steps {
 
 const SPARE_SCRATCH_BYTES = 64 * 2 ** 20;
 
-/** Every choice of these kernels that fits the device and the limit on scratch, with its estimated time. */
-export function candidatesFor(problem: Problem, target: Target, kernels: readonly Kernel[]): Candidate[] {
+/** Room for a copy of each operand. */
+function mostScratch({ a, b, out, batchShape }: Problem): number {
+  return [a, b, out].reduce((sum, view) => sum + viewBytes(view, batchShape), SPARE_SCRATCH_BYTES);
+}
+
+/**
+ * Every choice of these kernels that fits the device and the limit on scratch, with its estimated time. `f32` and
+ * `f64` have kernels for any strides, so they keep to the workspace, less what aligns each matrix in it.
+ */
+export function candidatesFor(
+  problem: Problem,
+  target: Target,
+  kernels: readonly Kernel[],
+  scratchLimit = BYTES[problem.dtype] > 2 ? WORKSPACE_BYTES - 1024 : mostScratch(problem),
+): Candidate[] {
   const swapped = transposeProblem(problem);
-  const scratchLimit = [problem.a, problem.b, problem.out].reduce(
-    (sum, view) => sum + viewBytes(view, problem.batchShape),
-    SPARE_SCRATCH_BYTES,
-  );
   const candidates: Candidate[] = [];
   for (const choice of kernels.flatMap((kernel) => choicesFor(kernel, problem, target))) {
     const oriented = choice.swap ? swapped : problem;
@@ -80,8 +91,9 @@ export function chooseCandidate(
           kernels: target.kernels.filter(({ name }) => rule.kernels.test(name)),
         }))
       : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)], multicast: false }];
+  const scratchLimit = forced === undefined ? undefined : mostScratch(problem);
   for (const { name, kernels, multicast } of groups) {
-    const candidates = candidatesFor(problem, target, kernels).filter(
+    const candidates = candidatesFor(problem, target, kernels, scratchLimit).filter(
       ({ choice }) => !multicast || choice.clusterM * choice.clusterN > 1,
     );
     if (candidates.length > 0)
@@ -96,12 +108,12 @@ export function chooseCandidate(
   );
 }
 
-function forcedKernel({ dtype }: Problem, { kernels }: Target, name: string): Kernel {
+function forcedKernel({ dtype, precision }: Problem, { kernels }: Target, name: string): Kernel {
   const kernel = kernels.find((entry) => entry.name === name);
-  if (kernel && takesDType(kernel, dtype)) return kernel;
-  const names = kernels.filter((entry) => takesDType(entry, dtype)).map((entry) => entry.name);
+  if (kernel && computes(kernel, dtype, precision)) return kernel;
+  const names = kernels.filter((entry) => computes(entry, dtype, precision)).map((entry) => entry.name);
   throw failure(
     'ERR_OPTION',
-    `gemm: this device has no kernel '${name}' for ${dtype}; expected one of ${names.join(', ')}`,
+    `gemm: this device has no kernel '${name}' for ${dtype}${dtype === 'f32' ? ` at precision '${precision}'` : ''}; expected one of ${names.join(', ')}`,
   );
 }

@@ -4,6 +4,9 @@ import { roundUp } from '../math';
 import { Slot } from './step';
 import { makeView, type View } from './view';
 
+/** A GPU's queue always holds this much scratch (native/cuda/cuda_queue.cpp). */
+export const WORKSPACE_BYTES = 31 * 2 ** 20;
+
 /** Rows start on 16 bytes, and long ones on a cache line. */
 export function scratchPitch(cols: number, dtype: DType): number {
   const bytes = cols * BYTES[dtype];

@@ -62,6 +62,8 @@ export interface Step {
   bias?: View;
   /** Present on the one step that applies the epilogue. */
   activation?: Activation | 'none';
+  /** Whether `a` and `b` are rounded to 11 bits. */
+  tf32?: boolean;
   shared?: SharedLayout;
   prefetchBlocks?: number;
   earlyBlocks?: number;

@@ -1,7 +1,7 @@
 /** All that the planner knows of a device. Plain data, so that any card can be planned for on any machine. */
 import { BYTES, sumDType, type OperandDType } from '../dtype';
 import type { GpuFacts } from '../native';
-import { FAMILIES, GPU_KERNELS, type Family, type Kernel } from './catalogue';
+import { FAMILIES, GPU_KERNELS, isHopper, usesTensorCores, type Kernel } from './catalogue';
 
 export interface CpuTarget {
   kind: 'cpu';
@@ -19,27 +19,31 @@ export interface GpuTarget extends GpuFacts {
 export type Target = CpuTarget | GpuTarget;
 
 export function gpuTarget(gpu: GpuFacts, hasWgmma: boolean): GpuTarget {
-  const kernels = GPU_KERNELS.filter(({ family }) =>
-    family === 'wgmma' ? hasWgmma : gpu.arch >= FAMILIES[family].minArch,
+  const kernels = GPU_KERNELS.filter((kernel) =>
+    isHopper(kernel) ? hasWgmma : gpu.arch >= FAMILIES[kernel.family].minArch,
   );
   return { ...gpu, kind: 'gpu', kernels };
 }
 
 const DATA_CENTRE_ARCHS = [80, 90, 100];
 
+/** The cost in 16-bit products of one, two and three pieces. */
+const PIECE_PRODUCTS = [2, 3, 6];
+
 /** FLOP that one multiprocessor does in a cycle, from the data sheets. */
-export function flopsPerCycle({ arch }: GpuTarget, family: Family, dtype: OperandDType): number {
+export function flopsPerCycle({ arch }: GpuTarget, kernel: Kernel, dtype: OperandDType): number {
   const dataCentre = DATA_CENTRE_ARCHS.includes(arch);
-  if (family === 'wgmma') return 4096;
-  if (family === 'mma' || family === 'warp') return !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
   const lanes = arch <= 80 ? 64 : 128;
-  return dtype !== 'f64' ? 2 * lanes : dataCentre ? lanes : 4;
+  if (dtype === 'f64') return !dataCentre ? 4 : kernel.family === 'wide' && arch <= 90 ? 2 * lanes : lanes;
+  if (!usesTensorCores(kernel)) return 2 * lanes;
+  const halves = isHopper(kernel) ? 4096 : !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
+  return 'pieces' in kernel ? halves / PIECE_PRODUCTS[kernel.pieces - 1] : halves;
 }
 
 /** Nominal ceilings. Those of the CPU are a typical core's. */
 export function peakRates(
   target: Target,
-  family: Family,
+  kernel: Kernel,
   dtype: OperandDType,
 ): { flopsPerSecond: number; bytesPerSecond: number } {
   if (target.kind === 'cpu') {
@@ -48,6 +52,6 @@ export function peakRates(
       bytesPerSecond: target.threads * 10e9,
     };
   }
-  const flopsPerSecond = flopsPerCycle(target, family, dtype) * target.multiprocessors * target.clockHertz;
+  const flopsPerSecond = flopsPerCycle(target, kernel, dtype) * target.multiprocessors * target.clockHertz;
   return { flopsPerSecond, bytesPerSecond: target.bytesPerSecond };
 }

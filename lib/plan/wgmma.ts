@@ -1,8 +1,8 @@
-/** Shared memory and TMA boxes of the Hopper family (kernels/mainloop/wgmma.cuh). */
+/** Shared memory and TMA boxes of the Hopper families (kernels/mainloop/persistent.cuh). */
 import { BYTES } from '../dtype';
 import { ceilDiv, clamp, roundUp } from '../math';
 import type { Problem } from '../problem';
-import type { WgmmaKernel } from './catalogue';
+import type { HopperKernel } from './catalogue';
 import type { Choice } from './choice';
 import type { SharedLayout, Step } from './step';
 import { asStored, holdsWholeWords, ownBatchShape, type View } from './view';
@@ -29,7 +29,7 @@ interface Boxes {
  * An operand smaller than the tile is loaded only as far as it goes. wgmma then reads whatever follows it in
  * shared memory, which affects only outputs that are never stored.
  */
-function boxesOf(kMajor: boolean, extent: number, tile: number, sharers: number): Boxes {
+function boxesOf(kMajor: boolean, extent: number, tile: number, depth: number, sharers: number): Boxes {
   const needed = Math.min(extent, tile);
   if (kMajor) {
     const boxRows = sharers === 1 ? needed : roundUp(needed / sharers, 8);
@@ -43,13 +43,13 @@ function boxesOf(kMajor: boolean, extent: number, tile: number, sharers: number)
       reach: (leadingRows + tile) * ROW_BYTES,
     };
   }
-  const boxes = ceilDiv(needed, 64);
+  const boxes = ceilDiv(needed, depth);
   return {
-    boxRows: 64 / sharers,
+    boxRows: depth / sharers,
     boxes,
     lastStart: extent - 1,
-    bytes: boxes * 64 * ROW_BYTES,
-    reach: roundUp(tile, 64) * ROW_BYTES,
+    bytes: boxes * depth * ROW_BYTES,
+    reach: roundUp(tile, depth) * ROW_BYTES,
   };
 }
 
@@ -58,27 +58,46 @@ function operandBoxes(
   { kernel, clusterM, clusterN }: Choice,
 ): [Boxes, Boxes] {
   return [
-    boxesOf(!a.transposed, a.rows, kernel.tileM, clusterN),
-    boxesOf(b.transposed, b.cols, kernel.tileN, clusterM),
+    boxesOf(!a.transposed, a.rows, kernel.tileM, kernel.tileK, clusterN),
+    boxesOf(b.transposed, b.cols, kernel.tileN, kernel.tileK, clusterM),
   ];
 }
 
-function storesByTma(out: View, { tileN }: WgmmaKernel): boolean {
-  return holdsWholeWords(out) && !out.transposed && tileN * BYTES[out.dtype] >= ROW_BYTES;
+/** FP32 stages are large, so blocks that share a multiprocessor have no room for TMA's second buffer. */
+function hasTmaWriter({ family, blocksPerSm }: HopperKernel): boolean {
+  return family === 'wgmma' || blocksPerSm === 1;
+}
+
+function storesByTma(out: View, kernel: HopperKernel): boolean {
+  return hasTmaWriter(kernel) && holdsWholeWords(out) && !out.transposed && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
+}
+
+function layOutStage(kernel: HopperKernel, a: Boxes, b: Boxes): Pick<SharedLayout, 'stageBytes' | 'bOffset' | 'loadBytes'> {
+  const bOffset = roundUp(a.bytes, 1024);
+  if (kernel.family === 'split') {
+    // After b's lines come its scales or its third pieces (kernels/mainloop/split_converter.cuh).
+    const lineBytes = roundUp(kernel.tileN, 32) * ROW_BYTES;
+    const moreBytes = [0, roundUp(16 + 8 * kernel.tileN, 1024), lineBytes][kernel.pieces - 1];
+    return { bOffset, stageBytes: bOffset + lineBytes + moreBytes, loadBytes: a.bytes + b.bytes };
+  }
+  const lineBytes = bOffset + roundUp(b.bytes, 1024);
+  return kernel.realign
+    ? { bOffset, stageBytes: lineBytes + roundUp(lineBytes / 8, 1024), loadBytes: lineBytes }
+    : { bOffset, stageBytes: lineBytes, loadBytes: a.bytes + b.bytes };
 }
 
 /** Gives as many stages as fit `budget` and as a block has `loads`. Undefined if too few fit. */
 export function layOutWgmma(
   problem: Problem,
-  kernel: WgmmaKernel,
+  kernel: HopperKernel,
   choice: Choice,
   budget: number,
   loads: number,
 ): { shared: SharedLayout; bytes: number } | undefined {
   const [a, b] = operandBoxes(problem, choice);
-  const bOffset = roundUp(a.bytes, 1024);
-  const lineBytes = bOffset + roundUp(b.bytes, 1024);
-  const stageBytes = lineBytes + (kernel.realign ? roundUp(lineBytes / 8, 1024) : 0);
+  const stage = layOutStage(kernel, a, b);
+  const { bOffset, stageBytes } = stage;
+  const lastPiece = kernel.family === 'split' && kernel.pieces === 3 ? (stageBytes + bOffset) / 2 : bOffset;
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
   const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
   const wanted = clamp(loads, 2, MAX_STAGES);
@@ -86,7 +105,7 @@ export function layOutWgmma(
     const warpStagingBytes = buffers * STAGING_BUFFER_BYTES;
     const tailBytes = Math.max(
       warps * warpStagingBytes + inbox,
-      Math.max(a.reach, bOffset + b.reach) - stageBytes,
+      Math.max(a.reach, lastPiece + b.reach) - stageBytes,
     );
     const stages = Math.min(wanted, Math.floor((budget - CONTROL_BYTES - tailBytes) / stageBytes));
     return { stages, warpStagingBytes, tailBytes };
@@ -97,14 +116,12 @@ export function layOutWgmma(
   const deep =
     kBlocks <= SHORT_BLOCKS && loads > kBlocks && storesByTma(problem.out, kernel) ? fit(4) : undefined;
   const { stages, warpStagingBytes, tailBytes } =
-    deep && deep.stages >= (kBlocks > 4 ? 4 : 3) ? deep : fit(2);
+    deep && deep.stages >= (kBlocks > 4 ? 4 : 3) ? deep : fit(hasTmaWriter(kernel) ? 2 : 1);
   if (stages < Math.min(wanted, 3)) return undefined;
   const stagingOffset = CONTROL_BYTES + stages * stageBytes;
   const shared = {
+    ...stage,
     stages,
-    stageBytes,
-    bOffset,
-    loadBytes: kernel.realign ? lineBytes : a.bytes + b.bytes,
     stagingOffset,
     warpStagingBytes,
     partialsOffset: stagingOffset + warps * warpStagingBytes,
@@ -121,7 +138,7 @@ export function inboxBytes(warps: number, sumsPerWarp: number, clusterK: number)
 export function withTensorMaps(
   views: Pick<Problem, 'a' | 'b' | 'out'>,
   batchShape: readonly number[],
-  kernel: WgmmaKernel,
+  kernel: HopperKernel,
   choice: Choice,
 ): Pick<Step, 'a' | 'b' | 'out'> {
   const mapped = (

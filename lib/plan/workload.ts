@@ -1,15 +1,15 @@
 /** What a choice asks of each part of a GPU, as counts. The cost model puts a price on them. */
-import { BYTES } from '../dtype';
-import { ceilDiv } from '../math';
+import { BYTES, sumDType } from '../dtype';
+import { ceilDiv, roundUp } from '../math';
 import type { Problem } from '../problem';
-import { tilesPerBlock, type Kernel } from './catalogue';
+import { isHopper, tilesPerBlock, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { needsPacking, type Footprint } from './footprint';
 import { flopsPerCycle, type GpuTarget } from './target';
 import { holdsWholeWords, viewBytes, type View } from './view';
 
 /** Kernels whose costs have the same prices. */
-export type Engine = 'wgmma' | 'wgmmaRealign' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
+export type Engine = 'wgmma' | 'wgmmaRealign' | 'split' | 'splitRealign' | 'wide' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
 /** The ways in which kernels/store writes a tile. */
 export type StorePath = 'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements';
 
@@ -62,18 +62,18 @@ export interface Workload {
 }
 
 function engineOf(kernel: Kernel): Engine {
-  if (kernel.family === 'wgmma' || kernel.family === 'mma')
+  if (isHopper(kernel) || kernel.family === 'mma')
     return kernel.realign ? `${kernel.family}Realign` : kernel.family;
   return kernel.family as Engine;
 }
 
 function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
   const words = holdsWholeWords(out);
-  if (kernel.family === 'simt' || kernel.family === 'direct')
+  if (kernel.family === 'simt' || kernel.family === 'direct' || kernel.family === 'wide')
     return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
   if (slices > 1 || BYTES[out.dtype] > 2) {
     const rows = slices > 1 || (words && !out.transposed);
-    return rows && kernel.family === 'wgmma' && kernel.tileN >= 32 ? 'words' : 'scattered';
+    return rows && isHopper(kernel) && kernel.tileN >= 32 && (kernel.family === 'wgmma' || kernel.blocksPerSm === 1) ? 'words' : 'scattered';
   }
   if (words) return out.transposed ? 'columns' : 'words';
   return out.colStride === 1 ? 'shifted' : 'scattered';
@@ -82,9 +82,9 @@ function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
 /** Rows and columns of a tile whose operands are read from shared memory together, and those that one warp stores. */
 function partsOf(kernel: Kernel): [number, number, number, number] {
   const { tileM, tileN } = kernel;
-  if (kernel.family === 'wgmma')
+  if (isHopper(kernel))
     return [64, tileN, tileM / (kernel.pingPong ? 4 : 4 * kernel.consumers), tileN];
-  if (kernel.family === 'mma') return [kernel.warpM, kernel.warpN, kernel.warpM, kernel.warpN];
+  if (kernel.family === 'mma' || kernel.family === 'wide') return [kernel.warpM, kernel.warpN, kernel.warpM, kernel.warpN];
   if (kernel.family === 'simt')
     return [kernel.threadM, kernel.threadN, 4 * kernel.threadM, 8 * kernel.threadN];
   return [tileM, tileN, tileM, tileN];
@@ -102,9 +102,9 @@ export function workloadOf(
   const tiles = tilesPerBlock(kernel);
   const [rows, cols] = [Math.min(tileM, m), Math.min(tileN, n)];
   const lineBytes =
-    tiles * kernel.tileK * BYTES[dtype] * (kernel.family === 'wgmma' ? 1 : Math.min(k / kernel.tileK, 1));
+    tiles * kernel.tileK * BYTES[dtype] * (isHopper(kernel) ? 1 : Math.min(k / kernel.tileK, 1));
   const wholeBoxes = (extent: number, kMajor: boolean): number =>
-    kernel.family === 'wgmma' && !kMajor ? 64 * ceilDiv(extent, 64) : extent;
+    isHopper(kernel) && !kMajor ? roundUp(extent, kernel.tileK) : extent;
   const [aBytes, bBytes] = [
     wholeBoxes(rows, !a.transposed) * lineBytes,
     wholeBoxes(cols, b.transposed) * lineBytes,
@@ -118,34 +118,33 @@ export function workloadOf(
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
   const [aCycles, bCycles] = [memoryCycles(viewBytes(a, batchShape)), memoryCycles(viewBytes(b, batchShape))];
   const [partM, partN, warpRows, warpCols] = partsOf(kernel);
-  const resultBytes = slices > 1 ? 4 : BYTES[out.dtype];
+  const resultBytes = BYTES[slices > 1 ? sumDType(dtype) : out.dtype];
   return {
     kernel: kernel.name,
     engine,
     storePath,
-    hidesStores: resident > 1 || (kernel.family === 'wgmma' && kernel.pingPong),
+    hidesStores: resident > 1 || (isHopper(kernel) && kernel.pingPong),
     units: ceilDiv(footprint.units, tiles),
     places: footprint.places / tiles,
     resident,
     exclusive: kernel.blocksPerSm === 1,
     blocks: ceilDiv(kBlocks, clusterK * slices),
-    stages: footprint.shared?.stages ?? 1,
-    mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel.family, dtype),
+    stages: footprint.shared?.stages ?? (kernel.family === 'wide' ? kernel.stages : 1),
+    mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel, dtype),
     loadBytes: aBytes + bBytes,
     fragmentBytes: tiles * tileM * tileN * (1 / partM + 1 / partN) * kernel.tileK * BYTES[dtype],
     offLineBytes: off(128),
     offSectorBytes: off(32),
     offWordBytes: off(16),
     edgeBytes:
-      engine === 'wgmma'
-        ? (a.transposed && m % 64 ? 1 / tileRows : 0) * 64 * lineBytes +
-          (!b.transposed && n % 64 ? 1 / tileCols : 0) * 64 * lineBytes
+      isHopper(kernel) && !kernel.realign
+        ? ((a.transposed && m % kernel.tileK ? 1 / tileRows : 0) + (!b.transposed && n % kernel.tileK ? 1 / tileCols : 0)) * kernel.tileK * lineBytes
         : 0,
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
     storeBytes: (tiles * (m / tileRows) * (n / tileCols) * resultBytes) / clusterK,
     warpStoreBytes: Math.min(warpRows, rows) * Math.min(warpCols, cols) * resultBytes,
     zeroBytes:
-      kernel.family === 'wgmma'
+      isHopper(kernel)
         ? (((a.transposed ? aBytes : 0) + (b.transposed ? 0 : bBytes)) * (kBlocks - k / kernel.tileK)) /
           (clusterK * slices)
         : 0,

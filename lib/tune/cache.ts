@@ -24,7 +24,7 @@ interface Entry {
 }
 
 /** All of a problem that the speed of a choice depends on. Stored, so it must not change within a format. */
-function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation }: Problem): string {
+function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision }: Problem): string {
   const describe = ([name, view]: [string, View | undefined]): string[] =>
     view
       ? [
@@ -32,7 +32,7 @@ function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation }: Problem)
         ]
       : [];
   const views = Object.entries({ a, b, out, c, bias }).flatMap(describe);
-  return [[m, n, k, ...batchShape].join('x'), ...views, ...(activation ? [activation] : [])].join(' ');
+  return [[m, n, k, ...batchShape].join('x'), ...views, ...(activation ? [activation] : []), ...(precision === 'full' ? [] : [precision])].join(' ');
 }
 
 function report(path: string, reason: string): void {

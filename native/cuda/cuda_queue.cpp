@@ -7,6 +7,9 @@
 namespace warpgemm {
 namespace {
 
+// WORKSPACE_BYTES of lib/plan/scratch.ts, and room for the counters in the same pages.
+constexpr size_t kWorkspaceBytes = 31 << 20, kCounterBytes = Launcher::kCounters * sizeof(uint32_t);
+
 struct CudaFence : Fence {
   Event event;
 
@@ -20,11 +23,15 @@ struct CudaFence : Fence {
 class CudaQueue : public Queue {
  public:
   explicit CudaQueue(int ordinal) : gpu_(Gpu::open(ordinal)) {
-    counter_ = reinterpret_cast<uint32_t*>(gpu_.allocate(0, stream()));
-    check(cudaMemsetAsync(counter_, 0, Launcher::kCounters * sizeof *counter_, stream()), "opening a queue");
+    // The driver's own pool, since ours reports and gives back all that it holds.
+    void* data;
+    check(cudaMallocAsync(&data, kWorkspaceBytes + kCounterBytes, stream()), "opening a queue");
+    workspace_.reset(new Buffer{static_cast<char*>(data), kWorkspaceBytes, this});
+    counter_ = reinterpret_cast<uint32_t*>(workspace_->data + kWorkspaceBytes);
+    check(cudaMemsetAsync(counter_, 0, kCounterBytes, stream()), "opening a queue");
   }
 
-  ~CudaQueue() override { gpu_.free(reinterpret_cast<char*>(counter_), 0, stream()); }
+  ~CudaQueue() override { cudaFreeAsync(workspace_->data, stream()); }
 
   cudaStream_t stream() const { return kernels_.get(); }
 

@@ -4,6 +4,7 @@
 const FORMATS = {
   f16: [11, -14, 65504, Infinity],
   bf16: [8, -126, 2 ** 128 - 2 ** 120, Infinity],
+  tf32: [11, -126, 2 ** 128 - 2 ** 117, Infinity],
   f8e4m3: [4, -6, 448, 448],
   f8e5m2: [3, -14, 57344, 57344],
 };
@@ -116,5 +117,6 @@ function generate(shape, seed, value) {
 const integers = (shape, seed) => generate(shape, seed, (next) => Math.floor(next() * 7) - 3);
 const reals = (shape, seed, dtype) => generate(shape, seed, (next) => roundTo(dtype, 2 * next() - 1));
 const filled = (shape, value) => ({ shape, values: new Float64Array(sizeOf(shape)).fill(value) });
+const absolute = ({ shape, values }) => ({ shape, values: values.map(Math.abs) });
 
-module.exports = { ACTIVATIONS, filled, integers, reals, referenceGemm, roundTo, sizeOf };
+module.exports = { ACTIVATIONS, absolute, filled, generate, integers, reals, referenceGemm, roundTo, sizeOf };

@@ -1,0 +1,96 @@
+// What both Hopper families share: persistent blocks of one to three consumer warpgroups, followed by the
+// warps that load for them, by TMA or, in entries that `realign`, by cp.async.
+//
+// Cooperative consumers split a tile's rows. Ping-pong consumers take whole tiles in turn, so that one's
+// epilogue runs behind the other's main loop.
+#pragma once
+
+#include "cluster_sum.cuh"
+#include "epilogue.h"
+#include "mainloop/tma_producer.cuh"
+#include "overlap.cuh"
+#include "ptx/wgmma.cuh"
+#include "store/writer.cuh"
+
+namespace warpgemm {
+
+template <class Config>
+struct Persistent {
+  static constexpr int kConsumers = Config::consumers;
+  static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
+  static constexpr int kConsumerRows = Config::tileM / kTeam;
+  // Where a block has a multiprocessor to itself, the other warpgroups give registers to the consumers.
+  static constexpr bool kTradesRegisters = Config::blocksPerSm == 1;
+  static constexpr int kFirstLoader = 4 * kConsumers;
+  static constexpr int kLoaders = kTradesRegisters || Config::realign ? 4 : kProducers + 1;
+  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0);
+
+  using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
+
+  // Called by every warp. `converters` warps work on each stage between its loading and its use.
+  template <class Producer>
+  static WG_DEVICE void start(const Params& p, int warp, int converters = 0) {
+    if (!Config::realign && warp == kFirstLoader && ptx::electOne()) {
+      ptx::prefetchMap(p.aMap);
+      ptx::prefetchMap(p.bMap);
+    }
+    warmParams(p, warp, Config::threads / 32);
+    Control::init(p, warp, Config::threads / 32, Producer::kArrivals, converters, kTeam * 4);
+    __syncthreads();
+    if (sharingBlocks(p) * p.schedule.clusterK > 1) ptx::syncCluster();
+  }
+
+  template <class Producer>
+  static WG_DEVICE void load(const Params& p, int warp) {
+    const int producer = warp - kFirstLoader;
+    const StageRing ring(p);
+    if constexpr (Config::realign) {
+      if (p.shared.out.count && threadIdx.x == kConsumers * 128 + 127) ptx::prefetchMap(p.outMap);
+      produceTiles(p, Producer(p, ring), threadIdx.x == kConsumers * 128, Config::tileM, Config::tileN);
+    } else if (producer == kProducers) {
+      if (p.shared.out.count && ptx::electOne()) ptx::prefetchMap(p.outMap);
+      awaitPreviousKernel();  // so that the next kernel is let in at once
+    } else if (producer < kProducers && ptx::electOne()) {
+      produceTiles(p, Producer(p, ring, producer), producer == 0, Config::tileM, Config::tileN);
+    }
+  }
+
+  // `multiply(tile, ring, sums)` is the main loop. It ends by calling place().
+  template <class Writer, class Multiply>
+  static WG_DEVICE void consume(const Params& p, int warp, Multiply multiply) {
+    const int consumer = warp / 4;
+    const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
+    StageRing ring(p);
+    Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * p.shared.warpStagingBytes);
+
+    for (TileFeed feed{p}; !feed.done(); feed.advance()) {
+      const Tile tile = locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);
+      if constexpr (Config::pingPong) {
+        if (feed.taken % 2 != consumer) {
+          ring.skip(tile.kBlocks);
+          continue;
+        }
+        // Without taking turns, a consumer could mistake an earlier lap of the ring for its own.
+        ptx::waitBarrier(Control::turn(consumer), (feed.taken / 2 + consumer + 1) & 1);
+      }
+
+      Sums sums;
+      multiply(tile, ring, sums);
+      bool stores = sums.firstRow < p.out.rows && tile.col < p.out.cols;
+      if (stores && p.schedule.clusterK > 1)
+        stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
+      awaitPreviousKernel();
+      if (!stores) continue;
+      applyEpilogue(p, tile.batch, sums);
+      writer.write(tile.batch, sums);
+    }
+    writer.close();
+  }
+
+  static WG_DEVICE void place(Sums& sums, const Tile& tile, int warp) {
+    sums.firstRow = tile.row + warp / 4 % kTeam * kConsumerRows + warp % 4 * 16;
+    sums.firstCol = tile.col;
+  }
+};
+
+}  // namespace warpgemm

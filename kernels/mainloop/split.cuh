@@ -1,0 +1,154 @@
+// The Hopper family for FP32 operands, which are cut into pieces on their way to wgmma and so need no scratch:
+// `b` by converter warps, in shared memory, and `a` by the consumers, in registers.
+//
+// Except in TF32, each stage's products are summed afresh and then added to the total with proper rounding. While
+// one consumer does that and cuts its next pieces, another has the Tensor Cores.
+#pragma once
+
+#include "exact.cuh"
+#include "mainloop/persistent.cuh"
+#include "mainloop/split_converter.cuh"
+#include "mainloop/wide_producer.cuh"
+#include "quad.h"
+
+namespace warpgemm {
+
+template <class Config>
+class Split {
+  using Block = Persistent<Config>;
+  static constexpr int kPieces = Config::pieces, kFirstConverter = Block::kFirstLoader + Block::kLoaders;
+  static_assert(Config::threads == 32 * (kFirstConverter + Config::converters) && Config::tileK == 32);
+  static_assert(!Config::pingPong && Block::kConsumerRows == 64);
+  static_assert(!Block::kTradesRegisters || Config::threads == 512);
+  static constexpr int kLoaderRegisters = Config::realign ? 56 : 40, kConsumerRegisters = 192;
+
+  using Producer = std::conditional_t<Config::realign, WideProducer<Config::tileM, Config::tileN>, TmaProducer<32>>;
+  using Converter = SplitConverter<kPieces, Config::tileM, Config::tileN, Config::converters>;
+  using Stage = PieceStage<kPieces, Config::tileN>;
+  using Line = Pieces<kPieces>;
+  using Sums = typename Block::Sums;
+  using Writer = StripWriter<Sums, Block::kTradesRegisters>;
+
+ public:
+  static WG_DEVICE void run(const Params& p) {
+    const int warp = warpIndex();
+    Block::template start<Producer>(p, warp, Stage::kWarps);
+    if (warp >= kFirstConverter) {
+      if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<512 - 2 * kConsumerRegisters - kLoaderRegisters>();
+      if (converts(p)) Converter::run(p, warp - kFirstConverter);
+    } else if (warp >= Block::kFirstLoader) {
+      if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<kLoaderRegisters>();
+      Block::template load<Producer>(p, warp);
+    } else {
+      if constexpr (Block::kTradesRegisters) ptx::growRegisters<kConsumerRegisters>();
+      if (Block::kTradesRegisters && p.seed && warp >= 4) asm volatile("bar.arrive 2, 256;");
+      Block::template consume<Writer>(p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
+        withFlags([&](auto aKMajor) WG_INLINED { multiply<aKMajor>(p, tile, warp, ring, sums); }, !p.a.transposed);
+        Block::place(sums, tile, warp);
+        if constexpr (kPieces > 1) redoUnlessFinite(p, tile, Config::tileK, sums);
+      });
+    }
+  }
+
+ private:
+  // TMA rounds to TF32 as it loads.
+  static WG_DEVICE bool converts(const Params& p) { return kPieces > 1 || Config::realign || !p.b.transposed; }
+
+  template <bool AKMajor>
+  static WG_DEVICE void multiply(const Params& p, const Tile& tile, int warp, StageRing& ring, Sums& sums) {
+    using A = WideTile<float, AKMajor, true>;
+    constexpr int kRun = Stage::runOf(AKMajor);
+    const int firstRow = warp * 16 + (AKMajor && !Config::realign ? leadingRows(p.shared.a, tile.row, p.a.rows) : 0);
+    const int firstCol = p.b.transposed && !Config::realign ? leadingRows(p.shared.b, tile.col, p.b.cols) : 0;
+    const uint32_t aLane = A::template laneOffset<kRun>(firstRow), bOffset = uniform(p.shared.bOffset + firstCol * 128);
+    const StageRelease release(p);
+    transform(sums, [](float) { return 0.0f; });
+    int left = tile.kBlocks;
+    WG_ROLLED
+    do {
+      ring.waitFull();
+      Line rows[2];
+      float units[2];
+      WG_UNROLL
+      for (int r = 0; r < 2; ++r) {
+        float values[8];
+        A::template read<kRun>(values, ring.address() + aLane, 8 * r);
+        units[r] = cut(rows[r], values);
+      }
+      if (converts(p)) ring.waitReady();
+      const uint32_t b = ring.address() + p.shared.bOffset;
+      if constexpr (kPieces == 2) {
+        if (anyScaleChanged(b)) scaleColumns(sums, Stage::ratio(b, firstCol), 1);
+      }
+
+      float partial[Config::tileN / 2];
+      if (Block::kTradesRegisters && p.seed) asm volatile("bar.sync %0, 256;" ::"r"(2 + warp / 4));
+      multiplyStage(kPieces == 1 ? sums.values[0] : partial, rows, ring.address() + bOffset, p.seed ? 3 - warp / 4 : 0);
+      --left;
+      if (kPieces != 2 || left > 0) release(ring.stage, true);
+      WG_UNROLL
+      for (int i = 0; i < Config::tileN / 2 && kPieces > 1; ++i) sums.values[0][i] += partial[i] * units[i / 2 % 2];
+      if (kPieces == 2 && left == 0) {
+        scaleColumns(sums, Stage::inverse(b, firstCol), 1 / kLift);
+        __syncwarp();
+        release(ring.stage, true);
+      }
+      ring.advance();
+    } while (left > 0);
+    if constexpr (kPieces == 3) transform(sums, [](float sum) { return sum / (kLift * kLift); });
+  }
+
+  // Returns the factor that brings the row's products to the scale of the total.
+  static WG_DEVICE float cut(Line& row, const float (&values)[8]) {
+    if constexpr (kPieces == 2) {
+      float largest = largestOf(values);
+      for (int other = 1; other < 4; other *= 2) largest = fmaxf(largest, __shfl_xor_sync(~0u, largest, other));
+      const HalfScale scale = HalfScale::of(largest);
+      row.cut(values, scale.factor());
+      return scale.inverse() * kLift;
+    } else {
+      row.cut(values, kLift);
+      return 1;
+    }
+  }
+
+  static WG_DEVICE void multiplyStage(float (&target)[Config::tileN / 2], Line (&rows)[2], uint32_t b, int turn) {
+    constexpr int kWidth = lesser(Config::tileN, 128);  // ptxas fits one instruction in the registers of the launch
+    const uint64_t tile = ptx::describeTile(b, 0);
+    WG_UNROLL
+    for (int i = 0; i < 2 * kPieces * Line::kWords; ++i) ptx::pin(rows[i % 2].words[i / 2 / Line::kWords][i / 2 % Line::kWords]);
+    ptx::beginWgmma();
+    Line::forEachProduct(rows, [&](const uint32_t(&a)[4], int piece, int step, bool first) {
+      WG_UNROLL
+      for (int col = 0; col < Config::tileN; col += kWidth) {
+        ptx::Wgmma<kWidth>::template run<Line::kInput>(reinterpret_cast<float(&)[kWidth / 2]>(target[col / 2]), a,
+            tile + (col * 128 + Stage::offsetOf(piece) + step * 32) / 16, kPieces == 1 || !first);
+      }
+    });
+    ptx::commitWgmma();
+    if (Block::kTradesRegisters && turn) asm volatile("bar.arrive %0, 256;" ::"r"(turn));
+    ptx::waitWgmma<0>();
+    WG_UNROLL
+    for (float& sum : target) sum = ptx::pin(sum);
+  }
+
+  static WG_DEVICE bool anyScaleChanged(uint32_t b) {
+    const auto changed = bitCast<Neighbours<uint32_t, 4>>(ptx::loadShared128(Stage::changed(b)));
+    uint32_t any = 0;
+    WG_UNROLL
+    for (int warp = 0; warp < Stage::kWarps; ++warp) any |= changed.at[warp];
+    return any;
+  }
+
+  // `first` is the address of the factor of the tile's first column.
+  static WG_DEVICE void scaleColumns(Sums& sums, uint32_t first, float more) {
+    sums.firstCol = 0;
+    WG_UNROLL
+    for (int c = 0; c < Sums::kCols; ++c) {
+      const float factor = bitCast<float>(ptx::loadShared32(first + sums.col(c) * 8)) * more;
+      sums.at(0, c) *= factor, sums.at(1, c) *= factor;
+    }
+  }
+};
+
+}  // namespace warpgemm
