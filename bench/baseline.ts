@@ -1,4 +1,4 @@
-/** What warpgemm is compared with on a GPU: cuBLASLt, a kernel that only reads, and an empty launch. */
+/** What warpgemm is compared with on a GPU: cuBLASLt, a kernel that only reads, a plain copy and an empty launch. */
 import { Matrix } from '../lib';
 import type { Device } from '../lib/device';
 import { BYTES, type OperandDType } from '../lib/dtype';
@@ -29,6 +29,7 @@ interface Addon {
   recordReads(ranges: { address: number; bytes: number }[]): object;
   replay(graph: object, stream: number): void;
   destroy(graph: object): void;
+  copyPageable(array: NodeJS.TypedArray, address: number, toHost: boolean, stream: number): void;
   launchNothing(stream: number): void;
 }
 
@@ -103,6 +104,11 @@ export class Baselines {
       bytes: matrix.size * BYTES[matrix.dtype],
     }));
     return this.#replayable(this.#addon.recordReads(ranges));
+  }
+
+  /** A plain `cudaMemcpy`, to or from a dense matrix. */
+  copyPageable(array: NodeJS.TypedArray, matrix: Matrix, direction: 'up' | 'down'): void {
+    this.#addon.copyPageable(array, addressOf(matrix), direction === 'down', this.#stream);
   }
 
   launchNothing(): void {

@@ -62,7 +62,7 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
 }
 
 /** The fastest of its heuristics that runs, recorded on `sets`. Undefined if none gives the right result. */
-async function bestCublas(
+export async function bestCublas(
   rig: Rig,
   benchmark: Case,
   sets: OperandSet[],

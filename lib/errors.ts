@@ -15,12 +15,26 @@ export type ErrorCode =
 /** Every error that warpgemm throws has a stable `code`. */
 export interface WarpgemmError extends Error {
   code: ErrorCode;
+  /** From `warpgemm/blas`: the name of the argument at fault. */
+  argument?: string;
 }
 
 export function failure(code: ErrorCode, message: string, cause?: unknown): WarpgemmError {
   const error = Object.assign(new Error(message, cause === undefined ? undefined : { cause }), { code });
   Error.captureStackTrace(error, failure);
   return error;
+}
+
+/** A BLAS routine's argument is wrong. The classes are those that other JavaScript BLAS packages throw. */
+export function badArgument(
+  Kind: TypeErrorConstructor | RangeErrorConstructor,
+  routine: string,
+  argument: string,
+  expected: string,
+  received: unknown,
+): WarpgemmError {
+  const { message, code } = mismatch('ERR_ARGUMENT', `${routine}: ${argument}`, expected, received);
+  return Object.assign(new Kind(message), { code, argument });
 }
 
 export function hasCode(error: unknown, code: ErrorCode): boolean {

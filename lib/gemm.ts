@@ -51,6 +51,11 @@ function prepare(call: Call): Prepared {
   return prepared;
 }
 
+/** For a call whose `out` overlaps no input. */
+export function multiplyInto(call: Call & { out: Tensor }): void {
+  runCall(prepare(call).program, call, call.out);
+}
+
 export function forgetPlans(): void {
   programs.clear();
 }

@@ -35,6 +35,25 @@ type Move<Result> = (
   hostDType: DType,
 ) => Result;
 
+/** A matrix in a typed array. Strides count elements and may be negative. */
+export interface HostMatrix {
+  array: Float32Array | Float64Array;
+  offset: number;
+  rows: number;
+  cols: number;
+  rowStride: number;
+  colStride: number;
+}
+
+/** `count` elements from `first` on, between a host matrix and storage that holds all of it in row-major order. */
+export interface Exchange extends HostMatrix {
+  handle: number;
+  dtype: DType;
+  toHost: boolean;
+  first: number;
+  count: number;
+}
+
 interface Addon {
   probeCuda(): CudaFacts;
   cpuThreads(): number;
@@ -55,11 +74,15 @@ interface Addon {
   upload: Move<void>;
   downloadSync: Move<void>;
   download: Move<Promise<unknown>>;
+  /** Makes all the moves together, and waits for no queued work. */
+  exchange(...moves: Exchange[]): void;
   /** Queues on the CPU a copy of a whole buffer from another device. */
   fetch(from: number, to: number): void;
 
   prepare(owner: object, device: number, steps: readonly Step[], scratchBytes: number): number;
   run(program: number, alpha: number, beta: number, ...handlesAndOffsets: number[]): void;
+  /** Runs a program of the CPU at once. */
+  runOnArrays(program: number, alpha: number, beta: number, ...arraysAndOffsets: (NodeJS.TypedArray | number)[]): void;
   beginCapture(): void;
   cancelCapture(): void;
   endCapture(owner: object): number;

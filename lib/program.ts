@@ -2,7 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Device } from './device';
 import { withMemory } from './memory';
-import { native } from './native';
+import { native, type HostMatrix } from './native';
 import type { Steps } from './plan/step';
 import type { Tensor } from './tensor';
 
@@ -23,6 +23,13 @@ export class Program {
     const places: number[] = [];
     for (const tensor of tensors) places.push(tensor?.storage.handle ?? -1, tensor?.offset ?? 0);
     withMemory(this.device, this.#scratchBytes, () => native().run(this.#handle, alpha, beta, ...places));
+  }
+
+  /** Runs a program of the CPU at once, on host matrices in the order of `Slot`. */
+  runOnHost(alpha: number, beta: number, matrices: readonly HostMatrix[]): void {
+    const places: (NodeJS.TypedArray | number)[] = [];
+    for (const { array, offset } of matrices) places.push(array, offset * array.BYTES_PER_ELEMENT);
+    native().runOnArrays(this.#handle, alpha, beta, ...places);
   }
 
   release(): void {

@@ -26,6 +26,8 @@ uintptr_t cudaStreamOf(Queue& queue);
 
 std::shared_ptr<Queue> openCpuQueue();
 size_t hostMemoryBytes();
+// Runs launches that a queue from openCpuQueue() resolved, at once and outside its order.
+void runOnThisThread(const Sequence& sequence);
 // Runs `task` in the order of a queue from openCpuQueue().
 void submitHostTask(Queue& queue, std::function<void()> task);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "context.h"
+#include "devices.h"
 #include "program.h"
 
 namespace warpgemm {
@@ -10,18 +11,38 @@ namespace {
 
 using Call = const Napi::CallbackInfo&;
 
-// (program, alpha, beta, then a handle and a byte offset for each operand; a negative handle skips the slot)
+// Reads (program, alpha, beta, then an operand and a byte offset for each slot). `bufferOf` may skip a slot.
+template <class BufferOf>
+Arguments argumentsOf(Call info, BufferOf bufferOf) {
+  Arguments arguments{real(info[1]), real(info[2])};
+  for (size_t slot = 0, at = 3; slot < Arguments::kOperands && at + 1 < info.Length(); ++slot, at += 2) {
+    arguments.buffers[slot] = bufferOf(info[at]);
+    arguments.offsets[slot] = amount(info[at + 1]);
+  }
+  return arguments;
+}
+
 void run(Call info) {
   Context& context = Context::of(info);
   const auto program = context.handles.get<Program>(integer(info[0]));
-  Arguments arguments{real(info[1]), real(info[2])};
-  for (size_t slot = 0, at = 3; slot < Arguments::kOperands && at + 1 < info.Length(); ++slot, at += 2) {
-    const int64_t handle = integer(info[at]);
-    if (handle < 0) continue;
-    arguments.buffers[slot] = context.handles.get<Buffer>(handle);
-    arguments.offsets[slot] = amount(info[at + 1]);
-  }
+  Arguments arguments = argumentsOf(info, [&](Napi::Value operand) {
+    const int64_t handle = integer(operand);
+    return handle < 0 ? nullptr : context.handles.get<Buffer>(handle);
+  });
   program->run(arguments, context.recordingOn(program->queue));
+}
+
+void runOnArrays(Call info) {
+  Context& context = Context::of(info);
+  const auto program = context.handles.get<Program>(integer(info[0]));
+  Queue* const queue = context.device(Context::kCpu).queue.get();
+  Arguments arguments = argumentsOf(info, [&](Napi::Value operand) {
+    const HostArray array = hostArray(operand);
+    return std::make_shared<Buffer>(Buffer{array.data, array.bytes, queue});
+  });
+  Sequence sequence;
+  program->run(arguments, &sequence);
+  runOnThisThread(sequence);
 }
 
 uint32_t endCapture(Call info) {
@@ -66,6 +87,7 @@ void defineLaunches(Napi::Object exports) {
                                steps.Length() * sizeof(Launch));
   });
   define(exports, "run", run);
+  define(exports, "runOnArrays", runOnArrays);
   define(exports, "beginCapture", [](Call info) { Context::of(info).recording = std::make_shared<Graph>(); });
   define(exports, "cancelCapture", [](Call info) { Context::of(info).recording.reset(); });
   define(exports, "endCapture", endCapture);

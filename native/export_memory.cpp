@@ -1,5 +1,6 @@
 // Exports that allocate, fill and read storage.
 #include "context.h"
+#include "cpu/thread_pool.h"
 #include "devices.h"
 #include "dtype.h"
 
@@ -20,12 +21,26 @@ BufferRef bufferOf(Call info, size_t argument) {
 Transfer transferOf(Call info, const Buffer& buffer) {
   const size_t offset = amount(info[1]);
   const DType deviceType = dtypeOf(info[2]), hostType = dtypeOf(info[4]);
-  void* host;
-  require(napi_get_typedarray_info(info.Env(), info[3], nullptr, nullptr, &host, nullptr, nullptr) == napi_ok,
-          "host data is a typed array");
-  const size_t count = info[3].As<Napi::TypedArray>().ByteLength() / sizeOf(hostType);
+  const HostArray host = hostArray(info[3]);
+  const size_t count = host.bytes / sizeOf(hostType);
   require(offset + count * sizeOf(deviceType) <= buffer.bytes, "a transfer lies within its storage");
-  return {static_cast<char*>(host), hostType, buffer.data + offset, deviceType, count};
+  return {host.data, hostType, buffer.data + offset, deviceType, count};
+}
+
+// Reads lib/native.ts's Exchange.
+Transfer windowOf(Napi::Object move, const Buffer& buffer) {
+  const DType dtype = dtypeOf(move["dtype"]);
+  const HostArray host = hostArray(move["array"]);
+  const int64_t size = sizeOf(dtype), offset = amount(move["offset"]), first = amount(move["first"]);
+  const int64_t rows = amount(move["rows"]), cols = amount(move["cols"]), count = amount(move["count"]);
+  const int64_t rowStride = integer(move["rowStride"]), colStride = integer(move["colStride"]);
+  const double down = (rows - 1.0) * rowStride, across = (cols - 1.0) * colStride;
+  require(count > 0 && first + count <= double(rows) * cols && size_t((first + count) * size) <= buffer.bytes,
+          "a transfer lies within its storage");
+  require(offset + lesser(down, 0.0) + lesser(across, 0.0) >= 0 &&
+              offset + greater(down, 0.0) + greater(across, 0.0) < host.bytes / size,
+          "a transfer lies within its array");
+  return {host.data + offset * size, dtype, buffer.data + first * size, dtype, size_t(count), size_t(first), size_t(cols), rowStride, colStride};
 }
 
 }  // namespace
@@ -79,6 +94,17 @@ void defineMemory(Napi::Object exports) {
                                   fence->wait();
                                   buffer->queue->download(transfer);
                                 });
+  });
+  define(exports, "exchange", [](Call info) {
+    std::vector<std::function<void()>> moves;
+    for (size_t i = 0; i < info.Length(); ++i) {
+      const auto move = info[i].As<Napi::Object>();
+      const BufferRef buffer = Context::of(info).handles.get<Buffer>(integer(move["handle"]));
+      moves.push_back([buffer, transfer = windowOf(move, *buffer), toHost = bool(move.Get("toHost").ToBoolean())] {
+        toHost ? buffer->queue->download(transfer) : buffer->queue->upload(transfer);
+      });
+    }
+    cpu::parallelFor(moves.size(), moves.size(), [&](size_t i) { moves[i](); });
   });
   define(exports, "fetch", [](Call info) {
     const BufferRef from = bufferOf(info, 0), to = bufferOf(info, 1);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "params.h"
+#include "transfer.h"
 
 namespace warpgemm {
 
@@ -58,15 +58,6 @@ struct Sequence {
   std::vector<Launch> launches;
   std::vector<BufferRef> buffers;
   std::shared_ptr<void> compiled;  // the device's own form, if it has one
-};
-
-// A run of elements in host memory, and the dtype and place of its counterpart in a buffer.
-struct Transfer {
-  char* host;
-  DType hostType;
-  char* device;
-  DType deviceType;
-  size_t count;
 };
 
 class Queue : public std::enable_shared_from_this<Queue> {

@@ -18,6 +18,18 @@ inline size_t amount(Napi::Value value) {
   return number;
 }
 
+struct HostArray {
+  char* data;
+  size_t bytes;
+};
+
+inline HostArray hostArray(Napi::Value value) {
+  void* data;
+  require(napi_get_typedarray_info(value.Env(), value, nullptr, nullptr, &data, nullptr, nullptr) == napi_ok,
+          "host data is a typed array");
+  return {static_cast<char*>(data), value.As<Napi::TypedArray>().ByteLength()};
+}
+
 inline DType dtypeOf(Napi::Value value) {
   const std::string name = text(value);
 #define WG_MATCH(enumerator, publicName, Type) \

@@ -60,6 +60,14 @@ Napi::Object init(Napi::Env, Napi::Object exports) {
           "replaying a graph");
   });
   define(exports, "destroy", [](Call info) { unwrap<GraphExec>(info[0]).reset(); });
+  define(exports, "copyPageable", [](Call info) {
+    const HostArray host = hostArray(info[0]);
+    void* const device = addressOf(info[1]);
+    const auto stream = addressOf<cudaStream_t>(info[3]);
+    check(info[2].ToBoolean() ? cudaMemcpyAsync(host.data, device, host.bytes, cudaMemcpyDeviceToHost, stream)
+                              : cudaMemcpyAsync(device, host.data, host.bytes, cudaMemcpyHostToDevice, stream), "copying");
+    check(cudaStreamSynchronize(stream), "copying");
+  });
   define(exports, "launchNothing",
          [](Call info) { check(launchNothing(addressOf<cudaStream_t>(info[0])), "launching"); });
   return exports;

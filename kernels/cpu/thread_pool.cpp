@@ -35,13 +35,15 @@ class Pool {
  public:
   void run(Job& job, int helpers) {
     std::unique_lock lock(mutex_);
-    for (; started_ < helpers; ++started_) std::thread(&Pool::serve, this).detach();
+    const int wanted = std::min(demand_ += helpers, threadCount() - 1);
+    for (; started_ < wanted; ++started_) std::thread(&Pool::serve, this).detach();
     invitations_.insert(invitations_.end(), helpers, &job);
     lock.unlock();
     for (int i = 0; i < helpers; ++i) invited_.notify_one();
     job.work();
     lock.lock();
     invitations_.erase(std::remove(invitations_.begin(), invitations_.end(), &job), invitations_.end());
+    demand_ -= helpers;
     left_.wait(lock, [&] { return job.helpers == 0; });
   }
 
@@ -62,7 +64,7 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable invited_, left_;
   std::deque<Job*> invitations_;
-  int started_ = 0;
+  int started_ = 0, demand_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@ import { ladderCases } from '../../bench/ladder';
 import { formatPage } from '../../bench/page';
 import { runSuites, type Suite } from '../../bench/run';
 import { formatReport } from '../../bench/table';
+import { formatTransfers, measureTransfers } from '../../bench/transfers';
 import { resolveDevice, type Device } from '../device';
 import { failure } from '../errors';
 import { replaceFile } from '../io/file';
@@ -11,6 +12,7 @@ import { chooseSuites, defaultsOf, withCaseOptions, withProgress, type CaseOptio
 
 interface BenchOptions extends CaseOptions {
   ladder?: boolean;
+  transfers?: boolean;
   kernel?: string;
   tuned?: boolean;
   report?: string;
@@ -27,6 +29,10 @@ function ladder(chosen: Suite[], options: BenchOptions, device: Device): Suite {
 async function bench(names: string[], options: BenchOptions): Promise<void> {
   const device = resolveDevice(options.device, '--device');
   if (!options.tuned) process.env.WARPGEMM_CACHE = 'off';
+  if (options.transfers) {
+    const transfers = await measureTransfers(device);
+    return console.log(options.json ? JSON.stringify(transfers, null, 2) : formatTransfers(transfers));
+  }
   let suites = chooseSuites(names, options, device);
   if (options.ladder) suites = [ladder(suites, options, device)];
   if (suites.length === 0) suites = chooseSuites(['quick'], options, device);
@@ -49,6 +55,7 @@ export function benchCommand(): Command {
         'kernel',
       ),
     )
+    .addOption(new Option('--transfers', 'time calls that start or end in host memory instead').conflicts(['ladder', 'kernel', 'report']))
     .option('--kernel <name>', 'force this catalogue entry')
     .option('--tuned', 'use the tuning cache, which is otherwise ignored')
     .option('--report <file>', 'also write an HTML page with charts')

@@ -20,6 +20,8 @@ using Clock = std::chrono::steady_clock;
 
 std::atomic<size_t> bytesInUse{0};
 
+void run(const Launch& launch) { reinterpret_cast<cpu::Kernel>(launch.kernel)(launch.params); }
+
 struct CpuFence : Fence {
   std::shared_future<Clock::time_point> passed;
 
@@ -57,13 +59,16 @@ class CpuQueue : public Queue {
   }
 
   void replay(const std::shared_ptr<Sequence>& sequence) override {
-    push([sequence] {
-      for (const Launch& launch : sequence->launches) run(launch);
-    });
+    push([sequence] { runOnThisThread(*sequence); });
   }
 
-  void upload(const Transfer& t) override { move(t.host, t.hostType, t.device, t.deviceType, t.count); }
-  void download(const Transfer& t) override { move(t.device, t.deviceType, t.host, t.hostType, t.count); }
+  void upload(const Transfer& t) override {
+    forEachChunk(t, [&](size_t first, size_t count, char* device) { t.gather(first, count, device); });
+  }
+
+  void download(const Transfer& t) override {
+    forEachChunk(t, [&](size_t first, size_t count, char* device) { t.scatter(first, count, device); });
+  }
 
   FenceRef fence() override {
     auto reached = std::make_shared<std::promise<Clock::time_point>>();
@@ -93,14 +98,12 @@ class CpuQueue : public Queue {
   }
 
  private:
-  static void run(const Launch& launch) { reinterpret_cast<cpu::Kernel>(launch.kernel)(launch.params); }
-
-  static void move(const char* from, DType fromType, char* to, DType toType, size_t count) {
+  template <class Move>
+  static void forEachChunk(const Transfer& t, Move move) {
     constexpr size_t kChunk = 1 << 18;
-    cpu::parallelFor(ceilDiv(count, kChunk), cpu::threadCount(), [&](size_t chunk) {
+    cpu::parallelFor(ceilDiv(t.count, kChunk), cpu::threadCount(), [&](size_t chunk) {
       const size_t first = chunk * kChunk;
-      cpu::convertRun(from + first * sizeOf(fromType), fromType, to + first * sizeOf(toType), toType,
-                      lesser(kChunk, count - first));
+      move(first, lesser(kChunk, t.count - first), t.device + first * sizeOf(t.deviceType));
     });
   }
 
@@ -116,6 +119,10 @@ size_t hostMemoryBytes() {
 }
 
 std::shared_ptr<Queue> openCpuQueue() { return std::make_shared<CpuQueue>(); }
+
+void runOnThisThread(const Sequence& sequence) {
+  for (const Launch& launch : sequence.launches) run(launch);
+}
 
 void submitHostTask(Queue& queue, std::function<void()> task) {
   auto* cpuQueue = dynamic_cast<CpuQueue*>(&queue);

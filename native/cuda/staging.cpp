@@ -1,14 +1,14 @@
 #include "cuda/staging.h"
 
-#include "cpu/kernels.h"
 #include "cpu/thread_pool.h"
 #include "dtype.h"
 
 namespace warpgemm {
 namespace {
 
-constexpr size_t kSlotBytes = 2 << 20;
-constexpr int kThreads = 8, kSlots = 3 * kThreads;
+int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
+const size_t kSlotBytes = knob("X_SLOT", 2048) << 10;
+const int kThreads = knob("X_THREADS", 8), kSlots = 3 * kThreads;
 
 }  // namespace
 
@@ -45,13 +45,13 @@ void Staging::forEachChunk(const Transfer& t, Move move) {
     Slot slot = take();
     const std::shared_ptr<void> lease(nullptr, [&](void*) { giveBack(std::move(slot)); });
     check(cudaEventSynchronize(slot.idle.get()), "waiting for a transfer");
-    move(slot, t.host + first * hostSize, t.device + first * deviceSize, count, count * deviceSize);
+    move(slot, first, t.device + first * deviceSize, count, count * deviceSize);
   });
 }
 
 void Staging::upload(const Transfer& t, cudaStream_t stream) {
-  forEachChunk(t, [&](Slot& slot, char* host, char* device, size_t count, size_t bytes) {
-    cpu::convertRun(host, t.hostType, static_cast<char*>(slot.memory.get()), t.deviceType, count);
+  forEachChunk(t, [&](Slot& slot, size_t first, char* device, size_t count, size_t bytes) {
+    t.gather(first, count, static_cast<char*>(slot.memory.get()));
     check(cudaMemcpyAsync(device, slot.memory.get(), bytes, cudaMemcpyHostToDevice, stream), "uploading");
     check(cudaEventRecord(slot.idle.get(), stream), "uploading");
   });
@@ -59,11 +59,11 @@ void Staging::upload(const Transfer& t, cudaStream_t stream) {
 }
 
 void Staging::download(const Transfer& t, cudaStream_t stream) {
-  forEachChunk(t, [&](Slot& slot, char* host, char* device, size_t count, size_t bytes) {
+  forEachChunk(t, [&](Slot& slot, size_t first, char* device, size_t count, size_t bytes) {
     check(cudaMemcpyAsync(slot.memory.get(), device, bytes, cudaMemcpyDeviceToHost, stream), "downloading");
     check(cudaEventRecord(slot.idle.get(), stream), "downloading");
     check(cudaEventSynchronize(slot.idle.get()), "downloading");
-    cpu::convertRun(static_cast<char*>(slot.memory.get()), t.deviceType, host, t.hostType, count);
+    t.scatter(first, count, static_cast<char*>(slot.memory.get()));
   });
 }
 
