@@ -1,5 +1,14 @@
 /** Verifies every element of a few products by each kernel of a device. */
-import { gemm, kernels, matrix, scope, type DeviceName, type Matrix, type OperandDType, type Precision } from '../lib';
+import {
+  gemm,
+  kernels,
+  matrix,
+  scope,
+  type DeviceName,
+  type Matrix,
+  type OperandDType,
+  type Precision,
+} from '../lib';
 import { LAYOUTS, shapeLabel, type Case } from './case';
 import { makeOperands } from './operands';
 import { uniform } from './suites';
@@ -75,7 +84,13 @@ export function* checkKernels(device: DeviceName, multiply: Multiply = gemm): Ge
     const faults = SHAPES.flatMap((shape, index) =>
       dtypes.flatMap((dtype) =>
         LAYOUTS.flatMap((layout) => {
-          const each = { ...shape, dtype, layout, kernel, precision: dtype === 'f32' ? precisions[0] : undefined };
+          const each = {
+            ...shape,
+            dtype,
+            layout,
+            kernel,
+            precision: dtype === 'f32' ? precisions[0] : undefined,
+          };
           const fault = faultOf(each, values[index], device, multiply);
           return fault ? [`${shapeLabel(each)} ${dtype} ${layout}: ${fault}`] : [];
         }),

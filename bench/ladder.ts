@@ -11,7 +11,7 @@ const RUNGS = [
   /^simt/,
   /^warp/,
   /^(mma|wide)/,
-  /^(wgmma|split)/,
+  /^(wgmma|split|dmma)/,
   /^cpu_portable/,
   /^cpu_avx2/,
   /^cpu_avx512/,

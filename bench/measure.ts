@@ -34,7 +34,9 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
   return withOperands(rig, benchmark, RUN_SECONDS, async (sets) => {
     const { kernel, precision } = benchmark;
     const sample = new Sample(sets[0], precision);
-    const ours: Graph = capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel, precision })));
+    const ours: Graph = capture(() =>
+      sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel, precision })),
+    );
     const runs = {
       warpgemm: sample.confirms(() => ours.replay()) ? ours : undefined,
       cublas: await bestCublas(rig, benchmark, sets, sample),

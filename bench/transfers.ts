@@ -57,8 +57,10 @@ async function copies(device: Device, baselines?: Baselines): Promise<TransferRe
   using halves = source.to({ dtype: 'bf16' });
   const values = await source.read();
   const up = baselines && ((): void => baselines.copyPageable(values, source, 'up'));
-  const down = baselines && ((): void => baselines.copyPageable(new Float32Array(values.length), source, 'down'));
-  const send = (dtype: 'f32' | 'bf16' | 'f16') => (): void => matrix(values, { dtype, device: device.id }).dispose();
+  const down =
+    baselines && ((): void => baselines.copyPageable(new Float32Array(values.length), source, 'down'));
+  const send = (dtype: 'f32' | 'bf16' | 'f16') => (): void =>
+    matrix(values, { dtype, device: device.id }).dispose();
   return [
     await race('matrix(), 256 MiB', send('f32'), up),
     await race('matrix(), the same to bf16', send('bf16'), up),
@@ -121,7 +123,11 @@ const COLUMNS: Column<TransferResult>[] = [
   { title: 'call', cell: ({ name }) => name },
   { title: 'ms', numeric: true, cell: ({ seconds }) => millis(seconds) },
   { title: 'baseline ms', numeric: true, cell: ({ baselineSeconds }) => millis(baselineSeconds) },
-  { title: 'speed-up', numeric: true, cell: (row) => figure(row.baselineSeconds && row.baselineSeconds / row.seconds, '×') },
+  {
+    title: 'speed-up',
+    numeric: true,
+    cell: (row) => figure(row.baselineSeconds && row.baselineSeconds / row.seconds, '×'),
+  },
   { title: 'longest stall ms', numeric: true, cell: ({ stallSeconds }) => millis(stallSeconds) },
 ];
 

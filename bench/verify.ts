@@ -20,7 +20,10 @@ interface Block {
 export class Sample {
   readonly #blocks: Block[];
 
-  constructor(private readonly set: OperandSet, precision?: Precision) {
+  constructor(
+    private readonly set: OperandSet,
+    precision?: Precision,
+  ) {
     const [m, k] = set.a.shape.slice(-2);
     const n = set.b.shape[set.b.shape.length - 1];
     const places = [
@@ -51,7 +54,9 @@ export class Sample {
             magnitude += Math.abs(a[row * k + i] * b[col * k + i]);
           }
           // One rounding of the result, and sums of terms with random signs. TF32 also rounds both factors.
-          const sumError = 64 * UNIT_ROUNDOFF[set.a.dtype === 'f64' ? 'f64' : 'f32'] * magnitude + (precision === 'tf32' ? 2 ** -10 * magnitude : 0);
+          const sumError =
+            64 * UNIT_ROUNDOFF[set.a.dtype === 'f64' ? 'f64' : 'f32'] * magnitude +
+            (precision === 'tf32' ? 2 ** -10 * magnitude : 0);
           block.expected.push(sum);
           block.allowed.push(
             UNIT_ROUNDOFF[set.out.dtype] * Math.abs(sum) +

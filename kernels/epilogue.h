@@ -1,8 +1,8 @@
 // The epilogue of every kernel, CPU included: activation(alpha * sum + beta * c + bias).
 //
 // It works on a fragment: the sums that one thread holds, kRows x kCols of them. A fragment has `at(r, c)`,
-// and `row(r)` and `col(c)`, which place them in the output, in runs of up to kRun neighbouring columns. Options are run-time values, so each is a pass
-// of its own and costs one branch when it is off.
+// and `row(r)` and `col(c)`, which place them in the output, in runs of up to kRun neighbouring columns.
+// Options are run-time values, so each is a pass of its own and costs one branch when it is off.
 #pragma once
 
 #include "dtype.h"

@@ -30,7 +30,8 @@ struct Pieces {
         float low = values[2 * word] * scale, high = values[2 * word + 1] * scale;
         WG_UNROLL
         for (int piece = 0; piece < Count; ++piece) {
-          const uint32_t pair = words[piece][word] = Count == 3 ? ptx::packBf16(low, high) : ptx::packF16(low, high);
+          const uint32_t pair = words[piece][word] =
+              Count == 3 ? ptx::packBf16(low, high) : ptx::packF16(low, high);
           low -= Count == 3 ? bitCast<float>(pair << 16) : ptx::widenF16(pair);
           high -= Count == 3 ? bitCast<float>(pair & 0xffff0000) : ptx::widenF16(pair >> 16);
         }
@@ -58,13 +59,17 @@ struct Pieces {
   }
 };
 
-// The power of two that brings values of up to a given exponent just below FP16's largest.
+// The power of two that keeps the values so far of one row or column just below FP16's largest. Changing it
+// takes time, so it then leaves room for more.
 struct HalfScale {
-  static constexpr int kLeast = 15;  // for a smaller exponent the factor would overflow
+  static constexpr int kHeadroom = 6;  // binades
 
-  int exponent;  // biased
+  int exponent = 15;  // the largest that it holds, biased; for less, the factor would overflow
 
-  static WG_DEVICE HalfScale of(float largest) { return {greater<int>(bitCast<uint32_t>(largest) >> 23, +kLeast)}; }
+  WG_DEVICE bool holds(float largest) const { return bitCast<int>(largest) >> 23 <= exponent; }
+  WG_DEVICE void makeRoom(float largest) {
+    if (!holds(largest)) exponent = lesser((bitCast<int>(largest) >> 23) + kHeadroom, 255);
+  }
 
   WG_DEVICE float factor() const { return bitCast<float>((268 - exponent) << 23); }
   WG_DEVICE float inverse() const { return bitCast<float>((exponent - 14) << 23); }

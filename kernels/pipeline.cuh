@@ -35,7 +35,8 @@ struct Control {
   // Called by every warp. A warp sets up barriers one at a time, some 30 cycles each, so they share the work
   // and skip what the launch will not use. `writers` threads fill a stage, `converters` warps make it ready,
   // and `team` warps of each block read it.
-  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers, uint32_t converters, uint32_t team) {
+  static WG_DEVICE void init(const Params& p, uint32_t warp, uint32_t warps, uint32_t writers,
+                             uint32_t converters, uint32_t team) {
     if (!ptx::electOne()) return;
     WG_ROLLED
     for (uint32_t stage = warp; stage < p.shared.stages; stage += warps) {

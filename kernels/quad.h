@@ -6,8 +6,14 @@
 
 namespace warpgemm {
 
+#ifdef __CUDACC__
+constexpr int kMostAlignment = 16;
+#else
+constexpr int kMostAlignment = 1;  // a processor's vectors start anywhere
+#endif
+
 template <class T, int Count>
-struct alignas(lesser<int>(Count * sizeof(T), 16)) Neighbours {
+struct alignas(greater<int>(lesser<int>(Count * sizeof(T), kMostAlignment), alignof(T))) Neighbours {
   T at[Count];
 };
 

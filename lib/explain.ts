@@ -79,7 +79,9 @@ export function kernels(device?: DeviceName): KernelInfo[] {
   return resolveDevice(device).target.kernels.map((kernel) => ({
     name: kernel.name,
     family: kernel.family,
-    dtypes: OPERAND_DTYPES.filter((dtype) => PRECISIONS.some((precision) => computes(kernel, dtype, precision))),
+    dtypes: OPERAND_DTYPES.filter((dtype) =>
+      PRECISIONS.some((precision) => computes(kernel, dtype, precision)),
+    ),
     precisions: PRECISIONS.filter((precision) => computes(kernel, 'f32', precision)),
   }));
 }

@@ -82,7 +82,12 @@ interface Addon {
   prepare(owner: object, device: number, steps: readonly Step[], scratchBytes: number): number;
   run(program: number, alpha: number, beta: number, ...handlesAndOffsets: number[]): void;
   /** Runs a program of the CPU at once. */
-  runOnArrays(program: number, alpha: number, beta: number, ...arraysAndOffsets: (NodeJS.TypedArray | number)[]): void;
+  runOnArrays(
+    program: number,
+    alpha: number,
+    beta: number,
+    ...arraysAndOffsets: (NodeJS.TypedArray | number)[]
+  ): void;
   beginCapture(): void;
   cancelCapture(): void;
   endCapture(owner: object): number;

@@ -1,5 +1,6 @@
 // Exports that allocate, fill and read storage.
 #include "context.h"
+#include "cpu/host_block.h"
 #include "cpu/thread_pool.h"
 #include "devices.h"
 #include "dtype.h"
@@ -27,6 +28,13 @@ Transfer transferOf(Call info, const Buffer& buffer) {
   return {host.data, hostType, buffer.data + offset, deviceType, count};
 }
 
+// The same, for a new array.
+Transfer downloadOf(Call info, const Buffer& buffer) {
+  const Transfer transfer = transferOf(info, buffer);
+  preferHugePages(transfer.host, transfer.count * sizeOf(transfer.hostType));
+  return transfer;
+}
+
 // Reads lib/native.ts's Exchange.
 Transfer windowOf(Napi::Object move, const Buffer& buffer) {
   const DType dtype = dtypeOf(move["dtype"]);
@@ -40,7 +48,15 @@ Transfer windowOf(Napi::Object move, const Buffer& buffer) {
   require(offset + lesser(down, 0.0) + lesser(across, 0.0) >= 0 &&
               offset + greater(down, 0.0) + greater(across, 0.0) < host.bytes / size,
           "a transfer lies within its array");
-  return {host.data + offset * size, dtype, buffer.data + first * size, dtype, size_t(count), size_t(first), size_t(cols), rowStride, colStride};
+  return {host.data + offset * size,
+          dtype,
+          buffer.data + first * size,
+          dtype,
+          size_t(count),
+          size_t(first),
+          size_t(cols),
+          rowStride,
+          colStride};
 }
 
 }  // namespace
@@ -81,7 +97,7 @@ void defineMemory(Napi::Object exports) {
   define(exports, "downloadSync", [](Call info) {
     const BufferRef buffer = bufferOf(info, 0);
     buffer->queue->finish();
-    buffer->queue->download(transferOf(info, *buffer));
+    buffer->queue->download(downloadOf(info, *buffer));
   });
   // The caller must keep the array from other code until the promise settles: nothing can stop it being
   // detached.
@@ -90,7 +106,7 @@ void defineMemory(Napi::Object exports) {
     const BufferRef buffer = bufferOf(info, 0);
     Queue& queue = *buffer->queue;
     return context.promises.run(context.deviceOf(queue).waiter, info[3],
-                                [buffer, transfer = transferOf(info, *buffer), fence = queue.fence()] {
+                                [buffer, transfer = downloadOf(info, *buffer), fence = queue.fence()] {
                                   fence->wait();
                                   buffer->queue->download(transfer);
                                 });
@@ -100,9 +116,10 @@ void defineMemory(Napi::Object exports) {
     for (size_t i = 0; i < info.Length(); ++i) {
       const auto move = info[i].As<Napi::Object>();
       const BufferRef buffer = Context::of(info).handles.get<Buffer>(integer(move["handle"]));
-      moves.push_back([buffer, transfer = windowOf(move, *buffer), toHost = bool(move.Get("toHost").ToBoolean())] {
-        toHost ? buffer->queue->download(transfer) : buffer->queue->upload(transfer);
-      });
+      moves.push_back(
+          [buffer, transfer = windowOf(move, *buffer), toHost = bool(move.Get("toHost").ToBoolean())] {
+            toHost ? buffer->queue->download(transfer) : buffer->queue->upload(transfer);
+          });
     }
     cpu::parallelFor(moves.size(), moves.size(), [&](size_t i) { moves[i](); });
   });

@@ -98,7 +98,8 @@ size_t reachOf(const Params& p, const View& view) {
 }
 
 TensorMapSpec parseMap(Fields f, DType dtype, bool tf32) {
-  TensorMapSpec spec{dtype, tf32,
+  TensorMapSpec spec{dtype,
+                     tf32,
                      {},
                      {},
                      {uint32_t(128 / sizeOf(dtype)), uint32_t(f["boxRows"]), 1, 1, 1},

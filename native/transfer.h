@@ -12,16 +12,21 @@ struct Transfer {
   char* device;
   DType deviceType;
   size_t count;
-  // On the host they may be part of a matrix with any strides, from its element `first` on in row-major order.
+  // On the host they may be part of a matrix with any strides, from its element `first` on in row-major
+  // order.
   size_t first = 0, cols = SIZE_MAX;
   int64_t rowStride = 0, colStride = 1;
 
   // Convert `length` elements, from `start` on, out of and into host memory.
   void gather(size_t start, size_t length, char* to) const {
-    forEachRun(start, length, [&](char* run, size_t offset, size_t size) { cpu::convertRun(run, hostType, to + offset, deviceType, size); });
+    forEachRun(start, length, [&](char* run, size_t offset, size_t size) {
+      cpu::convertRun(run, hostType, to + offset, deviceType, size);
+    });
   }
   void scatter(size_t start, size_t length, const char* from) const {
-    forEachRun(start, length, [&](char* run, size_t offset, size_t size) { cpu::convertRun(from + offset, deviceType, run, hostType, size); });
+    forEachRun(start, length, [&](char* run, size_t offset, size_t size) {
+      cpu::convertRun(from + offset, deviceType, run, hostType, size);
+    });
   }
 
  private:

@@ -6,8 +6,14 @@ const { PROBLEMS, stage } = require('./support/problems');
 const { absolute, reals, referenceGemm } = require('./support/reference');
 const { firstDifference, put, ROUNDOFF } = require('./support/views');
 
-const ARITHMETICS = [['bf16', 'bf16'], ['f16', 'f16'], ['f32', 'f32'], ['fast', 'f32', 'fast'], ['tf32', 'f32', 'tf32'], ['f64', 'f64']]
-  .map(([name, dtype, precision]) => ({ name, dtype, precision }));
+const ARITHMETICS = [
+  ['bf16', 'bf16'],
+  ['f16', 'f16'],
+  ['f32', 'f32'],
+  ['fast', 'f32', 'fast'],
+  ['tf32', 'f32', 'tf32'],
+  ['f64', 'f64'],
+].map(([name, dtype, precision]) => ({ name, dtype, precision }));
 
 onEachDevice('catalogue', (device) => {
   describe.each(ARITHMETICS)('$name', ({ dtype, precision }) => {

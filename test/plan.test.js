@@ -21,13 +21,13 @@ test.each(RULES)('rule "$name" names catalogue entries', ({ kernels }) => {
 
 test('large products get the best family of their card and dtype', () => {
   const family = (target, dtype) => launches(planGemm(problem(4096, 4096, 4096, { dtype }), target));
-  expect([family(H100, 'bf16'), family(A100, 'f16'), family(H100, 'f32'), family(A100, 'f64'), family(T4, 'f64')]).toEqual([
-    ['wgmma'],
-    ['mma'],
-    ['split'],
-    ['wide'],
-    ['simt'],
-  ]);
+  expect([
+    family(H100, 'bf16'),
+    family(A100, 'f16'),
+    family(H100, 'f32'),
+    family(A100, 'f64'),
+    family(T4, 'f64'),
+  ]).toEqual([['wgmma'], ['mma'], ['split'], ['wide'], ['simt']]);
 });
 
 test('a large misaligned product is repacked in one launch', () => {
@@ -68,7 +68,9 @@ test.each(Object.values(targets))('every problem has a plan within the limits of
     (each) => {
       const { steps, scratchBytes, choice } = planGemm(problemOf(each), target);
       expect(target.kernels).toContain(choice.kernel);
-      expect(scratchBytes).toBeLessThanOrEqual(/f32|f64/.test(each.dtype) ? WORKSPACE_BYTES : bytesOf(each) + 2 ** 26);
+      expect(scratchBytes).toBeLessThanOrEqual(
+        /f32|f64/.test(each.dtype) ? WORKSPACE_BYTES : bytesOf(each) + 2 ** 26,
+      );
       for (const { blocks, sharedBytes, schedule } of steps) {
         expect(sharedBytes).toBeLessThanOrEqual(target.sharedBytesPerBlock);
         expect(

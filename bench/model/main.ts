@@ -37,9 +37,13 @@ async function runSweep(
 ): Promise<void> {
   const device = resolveDevice(options.device, '--device');
   if (device.target.kind !== 'gpu') throw failure('ERR_DEVICE', 'a sweep needs a GPU');
-  const { seed = randomInt(2 ** 31) } = options;
+  const { dtype, precision, seed = randomInt(2 ** 31) } = options;
   const suites = chooseSuites(names, { ...options, seed }, device);
-  if (suites.length === 0) suites.push({ name: 'drawn shapes', cases: sweepCases(seed, options.cases) });
+  if (suites.length === 0)
+    suites.push({
+      name: 'drawn shapes',
+      cases: sweepCases(seed, options.cases, dtype && { dtype, precision }),
+    });
 
   const rig = new Rig(device);
   const file: SweepFile = { gpu: device.target, sweeps: [] };

@@ -1,4 +1,5 @@
 /** The shapes to which the cost model is fitted. They are drawn at random, so the suites stay a fair test. */
+import { BYTES } from '../../lib/dtype';
 import { roundUp } from '../../lib/math';
 import { bytesOf, flopsOf, LAYOUTS, type Case } from '../case';
 import { uniform } from '../suites';
@@ -7,7 +8,17 @@ import { uniform } from '../suites';
 const MAX_FLOPS = 4e11;
 const MAX_BYTES = 6e8;
 
-export function sweepCases(seed: number, count: number): Case[] {
+type Arithmetic = Pick<Case, 'dtype' | 'precision'>;
+
+const ARITHMETICS: readonly Arithmetic[] = [
+  ...Array<Arithmetic>(10).fill({ dtype: 'bf16' }),
+  ...Array<Arithmetic>(5).fill({ dtype: 'f32' }),
+  ...Array<Arithmetic>(3).fill({ dtype: 'f64' }),
+  { dtype: 'f32', precision: 'fast' },
+  { dtype: 'f32', precision: 'tf32' },
+];
+
+export function sweepCases(seed: number, count: number, only?: Arithmetic): Case[] {
   const next = uniform(seed);
   const pick = <T>(items: readonly T[]): T => items[Math.floor(next() * items.length)];
   const between = (low: number, high: number, step = 1): number =>
@@ -46,20 +57,13 @@ export function sweepCases(seed: number, count: number): Case[] {
     ],
     [3, (): Case => batch(2048)],
     [1, (): Case => batch(64)],
-    [
-      2,
-      (): Case => ({
-        ...pick([any, (): Case => layer(between(1, 512)), (): Case => batch(64)])(),
-        dtype: pick(['f32', 'f32', 'f64']),
-      }),
-    ],
   ];
   const draws = kinds.flatMap(([weight, draw]) => Array<() => Case>(weight).fill(draw));
 
   const cases: Case[] = [];
   while (cases.length < count) {
-    const each = draws[cases.length % draws.length]();
-    if (flopsOf(each) * (each.dtype === 'bf16' ? 1 : 30) <= MAX_FLOPS && bytesOf(each) <= MAX_BYTES)
+    const each = { ...draws[cases.length % draws.length](), ...(only ?? pick(ARITHMETICS)) };
+    if (flopsOf(each) * BYTES[each.dtype] ** 2 <= 4 * MAX_FLOPS && bytesOf(each) <= MAX_BYTES)
       cases.push(each);
   }
   return cases;

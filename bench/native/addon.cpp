@@ -38,10 +38,10 @@ Napi::Object init(Napi::Env, Napi::Object exports) {
   define(exports, "loadCublasLt", [](Call info) { return double(loadCublasLt(text(info[0]))); });
   define(exports, "planCublasLt", [](Call info) {
     const auto p = info[0].As<Napi::Object>();
-    return wrap(info, new LtPlan({dtypeOf(p.Get("dtype")), p.Get("tf32").ToBoolean(), integer(p.Get("m")), integer(p.Get("n")),
-                                  integer(p.Get("k")), int32_t(integer(p.Get("batches"))),
-                                  p.Get("aTransposed").ToBoolean(), p.Get("bTransposed").ToBoolean(),
-                                  uint32_t(integer(p.Get("alignment")))}));
+    return wrap(info, new LtPlan({dtypeOf(p.Get("dtype")), p.Get("tf32").ToBoolean(), integer(p.Get("m")),
+                                  integer(p.Get("n")), integer(p.Get("k")),
+                                  int32_t(integer(p.Get("batches"))), p.Get("aTransposed").ToBoolean(),
+                                  p.Get("bTransposed").ToBoolean(), uint32_t(integer(p.Get("alignment")))}));
   });
   define(exports, "algorithms", [](Call info) { return double(unwrap<LtPlan>(info[0]).algorithms()); });
   define(exports, "recordCublasLt", [](Call info) {
@@ -64,8 +64,10 @@ Napi::Object init(Napi::Env, Napi::Object exports) {
     const HostArray host = hostArray(info[0]);
     void* const device = addressOf(info[1]);
     const auto stream = addressOf<cudaStream_t>(info[3]);
-    check(info[2].ToBoolean() ? cudaMemcpyAsync(host.data, device, host.bytes, cudaMemcpyDeviceToHost, stream)
-                              : cudaMemcpyAsync(device, host.data, host.bytes, cudaMemcpyHostToDevice, stream), "copying");
+    check(info[2].ToBoolean()
+              ? cudaMemcpyAsync(host.data, device, host.bytes, cudaMemcpyDeviceToHost, stream)
+              : cudaMemcpyAsync(device, host.data, host.bytes, cudaMemcpyHostToDevice, stream),
+          "copying");
     check(cudaStreamSynchronize(stream), "copying");
   });
   define(exports, "launchNothing",

@@ -57,7 +57,11 @@ LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64) {
                             : p.dtype == DType::f32 ? CUDA_R_32F
                             : p.dtype == DType::f16 ? CUDA_R_16F
                                                     : CUDA_R_16BF;
-  operation_ = create("MatmulDesc", doubles_ ? kCompute64F : p.tf32 ? kComputeTf32 : kCompute32F, doubles_ ? CUDA_R_64F : CUDA_R_32F);
+  operation_ = create("MatmulDesc",
+                      doubles_ ? kCompute64F
+                      : p.tf32 ? kComputeTf32
+                               : kCompute32F,
+                      doubles_ ? CUDA_R_64F : CUDA_R_32F);
   set<int32_t>("MatmulDesc", operation_, kTransposeA, p.bTransposed);
   set<int32_t>("MatmulDesc", operation_, kTransposeB, p.aTransposed);
   const auto layout = [&](int64_t rows, int64_t cols, bool transposed) {

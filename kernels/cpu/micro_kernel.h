@@ -13,17 +13,17 @@ struct MicroKernel {
   using Sums = GridFragment<Sum, kRows, kCols>;
   typedef Sum Vector __attribute__((vector_size(VectorBytes), aligned(alignof(Sum)), may_alias));
 
-  // Adds the product of two packed panels to the first `Used` rows of `sums`.
-  template <int Used>
+  // Adds the product of two packed panels to the first `Used` rows of `sums`. `a` has the strides given.
+  template <int Used, int RowStride, int KStride>
   static WG_INLINE void run(const Sum* a, const Sum* b, int depth, Sums& sums) {
     Vector left[Used] = {}, right[Used] = {};
-    for (int k = 0; k < depth; ++k, a += kRows, b += kCols) {
+    for (int k = 0; k < depth; ++k, a += KStride, b += kCols) {
       const Vector bLeft = *reinterpret_cast<const Vector*>(b),
                    bRight = *reinterpret_cast<const Vector*>(b + kLanes);
 #pragma GCC unroll 16
       for (int r = 0; r < Used; ++r) {
-        left[r] += a[r] * bLeft;
-        right[r] += a[r] * bRight;
+        left[r] += a[r * RowStride] * bLeft;
+        right[r] += a[r * RowStride] * bRight;
       }
     }
 #pragma GCC unroll 16

@@ -37,4 +37,16 @@ WG_INLINE void packPanels(const Operand& operand, int64_t offset, int extent, in
   });
 }
 
+// Writes `extent` rows of a K-major operand, `Pitch` apart, and zeros up to a multiple of `Width` rows.
+template <int Width, int Pitch, class Sum>
+WG_INLINE void packRows(const Operand& operand, int64_t offset, int extent, int depth, Sum* __restrict rows) {
+  withKernelType<Sum>(operand.view.dtype, [&](auto element) WG_INLINED {
+    const auto* source = reinterpret_cast<const decltype(element)*>(operand.view.data) + offset;
+    for (int row = 0; row < extent; ++row, source += operand.freeStride, rows += Pitch) {
+      for (int k = 0; k < depth; ++k) rows[k] = convert<Sum>(source[k]);
+    }
+  });
+  for (int row = extent; row % Width; ++row, rows += Pitch) memset(rows, 0, sizeof(Sum) * depth);
+}
+
 }  // namespace warpgemm::cpu

@@ -25,15 +25,17 @@ T* threadBuffer(size_t count) {
   return reinterpret_cast<T*>(lines.data());
 }
 
-template <class Micro>
-WG_INLINE void macroKernel(const typename Micro::Sum* a, const typename Micro::Sum* b, int rows, int cols,
-                           int depth, typename Micro::Sums* sums) {
+// Each row of `a` takes `aPitch` elements of its panel.
+template <class Micro, int RowStride, int KStride>
+WG_INLINE void macroKernel(const typename Micro::Sum* a, int aPitch, const typename Micro::Sum* b, int rows,
+                           int cols, int depth, typename Micro::Sums* sums) {
   for (int col = 0; col < cols; col += Micro::kCols) {
     for (int row = 0; row < rows; row += Micro::kRows, ++sums) {
       if (rows - row > 2) {
-        Micro::template run<Micro::kRows>(a + row * depth, b + col * depth, depth, *sums);
+        Micro::template run<Micro::kRows, RowStride, KStride>(a + row * aPitch, b + col * depth, depth,
+                                                              *sums);
       } else {
-        Micro::template run<2>(a + row * depth, b + col * depth, depth, *sums);
+        Micro::template run<2, RowStride, KStride>(a + row * aPitch, b + col * depth, depth, *sums);
       }
     }
   }
@@ -43,12 +45,13 @@ template <class Micro>
 WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
   using Sum = typename Micro::Sum;
   constexpr int kDepth = kPanelBytes / sizeof(Sum);
+  constexpr int kPitch = kDepth + 64 / sizeof(Sum);  // spreads rows over the cache's sets
   const Tile tile = locateTile(p.schedule, index, p.schedule.tileM, p.schedule.tileN);
   const Operand a = operandA(p), b = operandB(p);
   const int rows = lesser(p.schedule.tileM, a.extent - tile.row),
             cols = lesser(p.schedule.tileN, b.extent - tile.col);
   const int rowPanels = ceilDiv(rows, Micro::kRows), colPanels = ceilDiv(cols, Micro::kCols);
-  Sum* const aPanels = threadBuffer<Sum, 0>(rowPanels * Micro::kRows * kDepth);
+  Sum* const aPanels = threadBuffer<Sum, 0>(rowPanels * Micro::kRows * kPitch);
   Sum* const bPanels = threadBuffer<Sum, 1>(colPanels * Micro::kCols * kDepth);
 
   auto* const sums = threadBuffer<typename Micro::Sums, 2>(rowPanels * colPanels);
@@ -60,11 +63,15 @@ WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
   const int64_t bOffset = batchOffset(p, p.b, tile.batch) + tile.col * b.freeStride;
   for (int k = 0; k < p.a.cols; k += kDepth) {
     const int depth = lesser(kDepth, p.a.cols - k);
-    packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
     packPanels<Micro::kCols>(b, bOffset + k * b.kStride, cols, depth, bPanels);
-    roundIfTf32(p.tf32, aPanels, rowPanels * Micro::kRows * depth);
     roundIfTf32(p.tf32, bPanels, colPanels * Micro::kCols * depth);
-    macroKernel<Micro>(aPanels, bPanels, rows, cols, depth, sums);
+    // The micro-kernel reads `a` one element at a time, so it is packed in its own major order.
+    const bool byRows = a.kStride == 1;
+    byRows ? packRows<Micro::kRows, kPitch>(a, aOffset + k, rows, depth, aPanels)
+           : packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
+    roundIfTf32(p.tf32, aPanels, rowPanels * Micro::kRows * (byRows ? kPitch : depth));
+    byRows ? macroKernel<Micro, kPitch, 1>(aPanels, kPitch, bPanels, rows, cols, depth, sums)
+           : macroKernel<Micro, 1, Micro::kRows>(aPanels, depth, bPanels, rows, cols, depth, sums);
   }
   for (int i = 0; i < rowPanels * colPanels; ++i) {
     applyEpilogue(p, tile.batch, sums[i]);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
@@ -17,7 +18,7 @@ struct Job {
   const size_t count;
   const std::function<void(size_t)>& body;
   std::atomic<size_t> next{0};
-  int helpers = 0;  // at work on it; guarded by the pool's mutex
+  std::atomic<int> helpers{0};  // at work on it; changed under the pool's mutex
   std::atomic<bool> failed{false};
   std::exception_ptr error{};
 
@@ -31,30 +32,48 @@ struct Job {
   }
 };
 
+// Waking a thread can take longer than a job, so one that has nothing to do stays awake for a moment.
+template <class Condition>
+void linger(Condition holds) {
+  using Clock = std::chrono::steady_clock;
+  const auto end = Clock::now() + std::chrono::microseconds(300);
+  while (!holds() && Clock::now() < end) std::this_thread::yield();
+}
+
 class Pool {
  public:
   void run(Job& job, int helpers) {
     std::unique_lock lock(mutex_);
-    const int wanted = std::min(demand_ += helpers, threadCount() - 1);
-    for (; started_ < wanted; ++started_) std::thread(&Pool::serve, this).detach();
+    demand_ += helpers;
+    for (; started_ < std::min(demand_, threadCount() - 1); ++started_)
+      std::thread(&Pool::serve, this).detach();
     invitations_.insert(invitations_.end(), helpers, &job);
+    open_ = invitations_.size();
     lock.unlock();
-    for (int i = 0; i < helpers; ++i) invited_.notify_one();
+    for (int i = 0; i < std::min(helpers, 2); ++i) invited_.notify_one();
     job.work();
     lock.lock();
     invitations_.erase(std::remove(invitations_.begin(), invitations_.end(), &job), invitations_.end());
+    open_ = invitations_.size();
     demand_ -= helpers;
+    lock.unlock();
+    linger([&] { return job.helpers == 0; });
+    lock.lock();
     left_.wait(lock, [&] { return job.helpers == 0; });
   }
 
  private:
   void serve() {
-    for (std::unique_lock lock(mutex_);;) {
+    for (;;) {
+      linger([&] { return open_ > 0; });
+      std::unique_lock lock(mutex_);
       invited_.wait(lock, [&] { return !invitations_.empty(); });
       Job& job = *invitations_.front();
       invitations_.pop_front();
+      open_ = invitations_.size();
       ++job.helpers;
       lock.unlock();
+      for (int i = 0; i < 2 && open_ > 0; ++i) invited_.notify_one();  // each wakes two more
       job.work();
       lock.lock();
       if (--job.helpers == 0) left_.notify_all();
@@ -64,6 +83,7 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable invited_, left_;
   std::deque<Job*> invitations_;
+  std::atomic<size_t> open_{0};  // their number
   int started_ = 0, demand_ = 0;
 };
 

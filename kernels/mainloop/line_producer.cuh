@@ -1,9 +1,9 @@
 // The producers that fill a Hopper block's stages by cp.async; see lines.cuh.
 #pragma once
 
+#include "mainloop/copying_producer.cuh"
 #include "mainloop/lines.cuh"
 #include "mainloop/tile_source.cuh"
-#include "mainloop/copying_producer.cuh"
 #include "ptx/global.cuh"
 
 namespace warpgemm {

@@ -122,7 +122,8 @@ class Mma {
           for (int n = 0; n < Config::warpN / 8; ++n) {
             const int j = i % 2 ? Config::warpN / 8 - 1 - n : n;  // to and fro, to reuse an operand register
             const uint32_t* pair = &fragments[step % 2][kAFragments + j / 2][j % 2 * 2];
-            ptx::mma<ptx::halfInput(IsBf16)>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0], pair[1]);
+            ptx::mma<ptx::halfInput(IsBf16)>(&sums.values[i][4 * j], fragments[step % 2][i], pair[0],
+                                             pair[1]);
           }
         }
       }

@@ -1,4 +1,4 @@
-// What both Hopper families share: persistent blocks of one to three consumer warpgroups, followed by the
+// What the Hopper families share: persistent blocks of one to three consumer warpgroups, followed by the
 // warps that load for them, by TMA or, in entries that `realign`, by cp.async.
 //
 // Cooperative consumers split a tile's rows. Ping-pong consumers take whole tiles in turn, so that one's
@@ -21,11 +21,14 @@ struct Persistent {
   static constexpr int kConsumerRows = Config::tileM / kTeam;
   // Where a block has a multiprocessor to itself, the other warpgroups give registers to the consumers.
   static constexpr bool kTradesRegisters = Config::blocksPerSm == 1;
+  static constexpr int kLoaderRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
+  static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kLoaderRegisters) / kConsumers;
   static constexpr int kFirstLoader = 4 * kConsumers;
   static constexpr int kLoaders = kTradesRegisters || Config::realign ? 4 : kProducers + 1;
   static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0);
 
-  using Sums = Strips<kConsumerRows / 64, Config::tileN, 64>;
+  // Of a warp that runs wgmma.
+  using WgmmaSums = Strips<kConsumerRows / 64, Config::tileN, 64>;
 
   // Called by every warp. `converters` warps work on each stage between its loading and its use.
   template <class Producer>
@@ -55,8 +58,8 @@ struct Persistent {
     }
   }
 
-  // `multiply(tile, ring, sums)` is the main loop. It ends by calling place().
-  template <class Writer, class Multiply>
+  // `multiply(tile, ring, sums)` is the main loop. It also places the sums in the output.
+  template <class Sums, class Writer, class Multiply>
   static WG_DEVICE void consume(const Params& p, int warp, Multiply multiply) {
     const int consumer = warp / 4;
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
@@ -76,9 +79,11 @@ struct Persistent {
 
       Sums sums;
       multiply(tile, ring, sums);
-      bool stores = sums.firstRow < p.out.rows && tile.col < p.out.cols;
-      if (stores && p.schedule.clusterK > 1)
-        stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
+      bool stores = sums.firstRow < p.out.rows && sums.firstCol < p.out.cols;
+      if constexpr (std::is_same_v<typename Sums::Sum, float>) {
+        if (stores && p.schedule.clusterK > 1)
+          stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
+      }
       awaitPreviousKernel();
       if (!stores) continue;
       applyEpilogue(p, tile.batch, sums);
@@ -87,7 +92,7 @@ struct Persistent {
     writer.close();
   }
 
-  static WG_DEVICE void place(Sums& sums, const Tile& tile, int warp) {
+  static WG_DEVICE void place(WgmmaSums& sums, const Tile& tile, int warp) {
     sums.firstRow = tile.row + warp / 4 % kTeam * kConsumerRows + warp % 4 * 16;
     sums.firstCol = tile.col;
   }

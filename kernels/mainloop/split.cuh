@@ -1,8 +1,8 @@
-// The Hopper family for FP32 operands, which are cut into pieces on their way to wgmma and so need no scratch:
-// `b` by converter warps, in shared memory, and `a` by the consumers, in registers.
+// The Hopper family for FP32 operands, which are cut into pieces on their way to wgmma and so need no
+// scratch: `b` by converter warps, in shared memory, and `a` by the consumers, in registers.
 //
-// Except in TF32, each stage's products are summed afresh and then added to the total with proper rounding. While
-// one consumer does that and cuts its next pieces, another has the Tensor Cores.
+// Except in TF32, each stage's products are summed afresh and then added to the total with proper rounding.
+// While one consumer does that and cuts its next pieces, another has the Tensor Cores.
 #pragma once
 
 #include "exact.cuh"
@@ -20,116 +20,147 @@ class Split {
   static_assert(Config::threads == 32 * (kFirstConverter + Config::converters) && Config::tileK == 32);
   static_assert(!Config::pingPong && Block::kConsumerRows == 64);
   static_assert(!Block::kTradesRegisters || Config::threads == 512);
-  static constexpr int kLoaderRegisters = Config::realign ? 56 : 40, kConsumerRegisters = 192;
+  static constexpr int kLoaderRegisters = Block::kLoaderRegisters,
+                       kConsumerRegisters = Config::realign ? 192 : 200;
 
-  using Producer = std::conditional_t<Config::realign, WideProducer<Config::tileM, Config::tileN>, TmaProducer<32>>;
+  // Left to themselves, two consumers fall into step and both leave the Tensor Cores idle at once.
+  static constexpr bool kTakesTurns = Block::kTradesRegisters;
+  static constexpr bool kReadsAhead = kPieces == 1 && Block::kTradesRegisters;  // the others lose by it
+
+  using Producer =
+      std::conditional_t<Config::realign, WideProducer<Config::tileM, Config::tileN>, TmaProducer<32>>;
   using Converter = SplitConverter<kPieces, Config::tileM, Config::tileN, Config::converters>;
   using Stage = PieceStage<kPieces, Config::tileN>;
   using Line = Pieces<kPieces>;
-  using Sums = typename Block::Sums;
-  using Writer = StripWriter<Sums, Block::kTradesRegisters>;
+  using Sums = typename Block::WgmmaSums;
+
+  // TMA stores what it can. The rest goes straight from registers, where a row's four lanes fill a sector.
+  struct Writer {
+    const Params& p;
+    StripWriter<Sums, true> staged;
+
+    WG_DEVICE Writer(const Params& p, uint32_t buffer) : p(p), staged(p, buffer) {}
+    WG_DEVICE void write(uint32_t batch, Sums& sums) {
+      Block::kTradesRegisters&& p.shared.out.count ? staged.writeFloats(batch, sums)
+                                                   : storeFragment(p, batch, sums);
+    }
+    WG_DEVICE void close() { staged.close(); }
+  };
 
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
     Block::template start<Producer>(p, warp, Stage::kWarps);
     if (warp >= kFirstConverter) {
-      if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<512 - 2 * kConsumerRegisters - kLoaderRegisters>();
+      if constexpr (Block::kTradesRegisters)
+        ptx::shrinkRegisters<512 - 2 * kConsumerRegisters - kLoaderRegisters>();
       if (converts(p)) Converter::run(p, warp - kFirstConverter);
     } else if (warp >= Block::kFirstLoader) {
       if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<kLoaderRegisters>();
       Block::template load<Producer>(p, warp);
     } else {
       if constexpr (Block::kTradesRegisters) ptx::growRegisters<kConsumerRegisters>();
-      if (Block::kTradesRegisters && p.seed && warp >= 4) asm volatile("bar.arrive 2, 256;");
-      Block::template consume<Writer>(p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
-        withFlags([&](auto aKMajor) WG_INLINED { multiply<aKMajor>(p, tile, warp, ring, sums); }, !p.a.transposed);
-        Block::place(sums, tile, warp);
-        if constexpr (kPieces > 1) redoUnlessFinite(p, tile, Config::tileK, sums);
-      });
+      if (kTakesTurns && warp >= 4) ptx::arrivePair<2>();
+      Block::template consume<Sums, Writer>(
+          p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
+            withFlags([&](auto aKMajor) WG_INLINED { multiply<aKMajor>(p, tile, warp, ring, sums); },
+                      !p.a.transposed);
+            Block::place(sums, tile, warp);
+            if constexpr (kPieces > 1) redoUnlessFinite(p, tile, Config::tileK, sums);
+          });
     }
   }
 
  private:
   // TMA rounds to TF32 as it loads.
-  static WG_DEVICE bool converts(const Params& p) { return kPieces > 1 || Config::realign || !p.b.transposed; }
+  static WG_DEVICE bool converts(const Params& p) {
+    return kPieces > 1 || Config::realign || !p.b.transposed;
+  }
 
   template <bool AKMajor>
   static WG_DEVICE void multiply(const Params& p, const Tile& tile, int warp, StageRing& ring, Sums& sums) {
     using A = WideTile<float, AKMajor, true>;
     constexpr int kRun = Stage::runOf(AKMajor);
-    const int firstRow = warp * 16 + (AKMajor && !Config::realign ? leadingRows(p.shared.a, tile.row, p.a.rows) : 0);
+    const int firstRow =
+        warp * 16 + (AKMajor && !Config::realign ? leadingRows(p.shared.a, tile.row, p.a.rows) : 0);
     const int firstCol = p.b.transposed && !Config::realign ? leadingRows(p.shared.b, tile.col, p.b.cols) : 0;
-    const uint32_t aLane = A::template laneOffset<kRun>(firstRow), bOffset = uniform(p.shared.bOffset + firstCol * 128);
+    const uint32_t aLane = A::template laneOffset<kRun>(firstRow),
+                   bOffset = uniform(p.shared.bOffset + firstCol * 128);
     const StageRelease release(p);
     transform(sums, [](float) { return 0.0f; });
+    HalfScale scales[2];
+    float values[2][8];
+    const auto read = [&] {
+      converts(p) ? ring.waitReady() : ring.waitFull();
+      WG_UNROLL
+      for (int r = 0; r < 2; ++r) A::template read<kRun>(values[r], ring.address(), aLane, 8 * r);
+    };
+    if (kReadsAhead) read();
     int left = tile.kBlocks;
     WG_ROLLED
     do {
-      ring.waitFull();
+      if (!kReadsAhead) read();
+      const uint32_t stage = ring.stage, b = ring.address() + p.shared.bOffset,
+                     lines = ring.address() + bOffset;
+      const bool rescales = kPieces == 2 && anyScaleChanged(b);
+      if constexpr (kPieces == 2) followRows(scales, values);
       Line rows[2];
-      float units[2];
       WG_UNROLL
-      for (int r = 0; r < 2; ++r) {
-        float values[8];
-        A::template read<kRun>(values, ring.address() + aLane, 8 * r);
-        units[r] = cut(rows[r], values);
-      }
-      if (converts(p)) ring.waitReady();
-      const uint32_t b = ring.address() + p.shared.bOffset;
-      if constexpr (kPieces == 2) {
-        if (anyScaleChanged(b)) scaleColumns(sums, Stage::ratio(b, firstCol), 1);
-      }
+      for (int r = 0; r < 2; ++r) rows[r].cut(values[r], kPieces == 2 ? scales[r].factor() : kLift);
+      ring.advance();
+      if (--left > 0 && kReadsAhead) read();
 
       float partial[Config::tileN / 2];
-      if (Block::kTradesRegisters && p.seed) asm volatile("bar.sync %0, 256;" ::"r"(2 + warp / 4));
-      multiplyStage(kPieces == 1 ? sums.values[0] : partial, rows, ring.address() + bOffset, p.seed ? 3 - warp / 4 : 0);
-      --left;
-      if (kPieces != 2 || left > 0) release(ring.stage, true);
+      if (kTakesTurns) warp < 4 ? ptx::syncPair<2>() : ptx::syncPair<3>();
+      auto& target = kPieces == 1 ? sums.values[0] : partial;
+      startProducts(target, rows, lines);
+      if (kTakesTurns) warp < 4 ? ptx::arrivePair<3>() : ptx::arrivePair<2>();
+      if (rescales) scaleColumns(sums, Stage::ratio(b, firstCol), 1);
+      ptx::waitWgmma<0>();
       WG_UNROLL
-      for (int i = 0; i < Config::tileN / 2 && kPieces > 1; ++i) sums.values[0][i] += partial[i] * units[i / 2 % 2];
+      for (float& sum : target) sum = ptx::pin(sum);
+      if (kPieces != 2 || left > 0) release(stage, true);
+      WG_UNROLL
+      for (int i = 0; i < Config::tileN / 2 && kPieces > 1; ++i)
+        sums.values[0][i] += partial[i] * (kPieces == 2 ? scales[i / 2 % 2].inverse() * kLift : 1);
       if (kPieces == 2 && left == 0) {
         scaleColumns(sums, Stage::inverse(b, firstCol), 1 / kLift);
         __syncwarp();
-        release(ring.stage, true);
+        release(stage, true);
       }
-      ring.advance();
     } while (left > 0);
     if constexpr (kPieces == 3) transform(sums, [](float sum) { return sum / (kLift * kLift); });
   }
 
-  // Returns the factor that brings the row's products to the scale of the total.
-  static WG_DEVICE float cut(Line& row, const float (&values)[8]) {
-    if constexpr (kPieces == 2) {
-      float largest = largestOf(values);
-      for (int other = 1; other < 4; other *= 2) largest = fmaxf(largest, __shfl_xor_sync(~0u, largest, other));
-      const HalfScale scale = HalfScale::of(largest);
-      row.cut(values, scale.factor());
-      return scale.inverse() * kLift;
-    } else {
-      row.cut(values, kLift);
-      return 1;
+  // The four lanes of a row share its scale.
+  static WG_DEVICE void followRows(HalfScale (&scales)[2], const float (&values)[2][8]) {
+    float largest[2] = {largestOf(values[0]), largestOf(values[1])};
+    if (__all_sync(~0u, scales[0].holds(largest[0]) && scales[1].holds(largest[1]))) return;
+    WG_UNROLL
+    for (int r = 0; r < 2; ++r) {
+      for (int other = 1; other < 4; other *= 2)
+        largest[r] = fmaxf(largest[r], __shfl_xor_sync(~0u, largest[r], other));
+      scales[r].makeRoom(largest[r]);
     }
   }
 
-  static WG_DEVICE void multiplyStage(float (&target)[Config::tileN / 2], Line (&rows)[2], uint32_t b, int turn) {
-    constexpr int kWidth = lesser(Config::tileN, 128);  // ptxas fits one instruction in the registers of the launch
+  static WG_DEVICE void startProducts(float (&target)[Config::tileN / 2], Line (&rows)[2], uint32_t b) {
+    constexpr int kWidth =
+        lesser(Config::tileN, 128);  // ptxas fits one instruction in the registers of the launch
     const uint64_t tile = ptx::describeTile(b, 0);
     WG_UNROLL
-    for (int i = 0; i < 2 * kPieces * Line::kWords; ++i) ptx::pin(rows[i % 2].words[i / 2 / Line::kWords][i / 2 % Line::kWords]);
+    for (int i = 0; i < 2 * kPieces * Line::kWords; ++i)
+      ptx::pin(rows[i % 2].words[i / 2 / Line::kWords][i / 2 % Line::kWords]);
     ptx::beginWgmma();
     Line::forEachProduct(rows, [&](const uint32_t(&a)[4], int piece, int step, bool first) {
       WG_UNROLL
       for (int col = 0; col < Config::tileN; col += kWidth) {
-        ptx::Wgmma<kWidth>::template run<Line::kInput>(reinterpret_cast<float(&)[kWidth / 2]>(target[col / 2]), a,
+        ptx::Wgmma<kWidth>::template run<Line::kInput>(
+            reinterpret_cast<float(&)[kWidth / 2]>(target[col / 2]), a,
             tile + (col * 128 + Stage::offsetOf(piece) + step * 32) / 16, kPieces == 1 || !first);
       }
     });
     ptx::commitWgmma();
-    if (Block::kTradesRegisters && turn) asm volatile("bar.arrive %0, 256;" ::"r"(turn));
-    ptx::waitWgmma<0>();
-    WG_UNROLL
-    for (float& sum : target) sum = ptx::pin(sum);
   }
 
   static WG_DEVICE bool anyScaleChanged(uint32_t b) {

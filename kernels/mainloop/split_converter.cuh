@@ -8,7 +8,8 @@
 
 namespace warpgemm {
 
-// A converted `b`. A column's line holds its first two pieces. The third, or the scales, follow all the lines.
+// A converted `b`. A column's line holds its first two pieces. The third, or the scales, follow all the
+// lines.
 template <int Count, int TileN>
 struct PieceStage {
   static constexpr int kWarps = lesser(ceilDiv(TileN, 32), 4);  // that convert it
@@ -23,8 +24,8 @@ struct PieceStage {
   static WG_DEVICE uint32_t ratio(uint32_t b, int col) { return changed(b) + 16 + col * 8; }
   static WG_DEVICE uint32_t inverse(uint32_t b, int col) { return ratio(b, col) + 4; }
 
-  // The order in which lanes take K is free, as long as `b` follows it: this one has the fewest bank conflicts
-  // in `a`. TF32 keeps the plain order, in which a K-major `b` needs no converting.
+  // The order in which lanes take K is free, as long as `b` follows it: this one has the fewest bank
+  // conflicts in `a`. TF32 keeps the plain order, in which a K-major `b` needs no converting.
   static WG_INLINE constexpr int runOf(bool aKMajor) { return Count == 1 ? 1 : aKMajor ? 8 : 2; }
 };
 
@@ -34,8 +35,6 @@ class SplitConverter {
   using Lines = WideTile<float, true, true>;
   static constexpr int kTeams = Warps / Stage::kWarps;
   static_assert(Count != 2 || (kTeams == 1 && TileN <= 128), "a column's scale stays with one thread");
-  // Binades by which a column may grow before it needs another scale.
-  static constexpr int kHeadroom = 6;
 
  public:
   static WG_DEVICE void run(const Params& p, int warp) {
@@ -46,15 +45,17 @@ class SplitConverter {
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
     const auto convertTiles = [&](auto aKMajor, auto bKMajor) {
       for (TileFeed feed{p}; !feed.done(); feed.advance()) {
-        HalfScale scale{HalfScale::kLeast};
+        HalfScale scale;
         WG_ROLLED
-        for (int left = locateTile(p.schedule, feed.index, TileM, TileN, place).kBlocks; left > 0; --left, ring.advance()) {
+        for (int left = locateTile(p.schedule, feed.index, TileM, TileN, place).kBlocks; left > 0;
+             --left, ring.advance()) {
           // A team keeps to its own stages, so that it sees every phase of their barriers.
           if (ring.stage % kTeams != team) continue;
           ring.waitFull();
           WG_ROLLED
           for (int first = 0; first < TileN; first += 128)
-            convert<Stage::runOf(aKMajor), bKMajor>(ring.address() + p.shared.bOffset + first * 128, col, scale);
+            convert<Stage::runOf(aKMajor), bKMajor>(ring.address() + p.shared.bOffset + first * 128, col,
+                                                    scale);
           ptx::fenceForTma();
           __syncwarp();
           if (laneIndex() == 0) ptx::arrive(ring.ready());
@@ -69,8 +70,8 @@ class SplitConverter {
   static WG_DEVICE void convert(uint32_t b, int col, HalfScale& scale) {
     using Source = WideTile<float, KMajor, true>;
     float values[32];
-    Source::template read<32>(values, b + Source::offset(col, 0), 0);
-    if constexpr (Count == 2) rescale(b, col, HalfScale::of(largestOf(values)), scale);
+    Source::template read<32>(values, b, Source::offset(col, 0), 0);
+    if constexpr (Count == 2) rescale(b, col, largestOf(values), scale);
     if constexpr (!KMajor) __syncwarp();
 
     Pieces<Count> lanes[4];
@@ -93,11 +94,10 @@ class SplitConverter {
     }
   }
 
-  // A column keeps its scale for as long as it can, since a new one costs the consumers a pass over their sums.
-  static WG_DEVICE void rescale(uint32_t b, int col, HalfScale needed, HalfScale& scale) {
+  static WG_DEVICE void rescale(uint32_t b, int col, float largest, HalfScale& scale) {
     const HalfScale old = scale;
-    const bool grows = needed.exponent > scale.exponent;
-    if (grows) scale.exponent = lesser(needed.exponent + kHeadroom, 255);
+    const bool grows = !scale.holds(largest);
+    scale.makeRoom(largest);
     ptx::storeShared(Stage::ratio(b, col), scale.factor() * old.inverse(), scale.inverse());
     const uint32_t changed = __ballot_sync(~0u, grows);
     if (laneIndex() == 0) ptx::storeShared(Stage::changed(b) + col / 32 * 4, changed);

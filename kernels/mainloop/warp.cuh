@@ -40,7 +40,8 @@ class Warp {
                                        left.pairs[2 * i][d + 1], left.pairs[2 * i + 1][d + 1]};
             WG_UNROLL
             for (int j = 0; j < Config::tileN / 8; ++j)
-              ptx::mma<ptx::halfInput(isBf16)>(&sums.values[i][4 * j], strip, right.pairs[j][d], right.pairs[j][d + 1]);
+              ptx::mma<ptx::halfInput(isBf16)>(&sums.values[i][4 * j], strip, right.pairs[j][d],
+                                               right.pairs[j][d + 1]);
           }
         }
       }

@@ -11,32 +11,31 @@ template <class Config>
 class Wgmma {
   using Block = Persistent<Config>;
   static constexpr int kConsumers = Block::kConsumers, kTeam = Block::kTeam;
-  static_assert(Config::threads == 32 * (Block::kFirstLoader + Block::kLoaders) && Config::tileK == kStageDepth);
+  static_assert(Config::threads == 32 * (Block::kFirstLoader + Block::kLoaders) &&
+                Config::tileK == kStageDepth);
   static_assert(!(Config::realign && Config::pingPong), "all consumers shift each stage together");
 
-  static constexpr int kProducerRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
-  static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kProducerRegisters) / kConsumers;
-
-  using Producer =
-      std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>, TmaProducer<kStageDepth>>;
-  using Sums = typename Block::Sums;
+  using Producer = std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>,
+                                      TmaProducer<kStageDepth>>;
+  using Sums = typename Block::WgmmaSums;
 
  public:
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
     Block::template start<Producer>(p, warp);
     if (warp >= Block::kFirstLoader) {
-      if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<kProducerRegisters>();
+      if constexpr (Block::kTradesRegisters) ptx::shrinkRegisters<Block::kLoaderRegisters>();
       Block::template load<Producer>(p, warp);
     } else {
-      if constexpr (Block::kTradesRegisters) ptx::growRegisters<kConsumerRegisters>();
-      Block::template consume<StripWriter<Sums, true>>(p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
-        const auto prepare = preparation(p, tile);
-        withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
-          multiply<isBf16, aKMajor, bKMajor>(p, tile, warp / 4, ring, sums, prepare);
-        });
-        Block::place(sums, tile, warp);
-      });
+      if constexpr (Block::kTradesRegisters) ptx::growRegisters<Block::kConsumerRegisters>();
+      Block::template consume<Sums, StripWriter<Sums, true>>(
+          p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
+            const auto prepare = preparation(p, tile);
+            withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
+              multiply<isBf16, aKMajor, bKMajor>(p, tile, warp / 4, ring, sums, prepare);
+            });
+            Block::place(sums, tile, warp);
+          });
     }
   }
 

@@ -1,5 +1,5 @@
-// A 32- or 64-bit operand with any strides on its way into wide_tile.cuh's stages, by cp.async: in 16-byte words if
-// its rows are aligned, or else element by element.
+// A 32- or 64-bit operand with any strides on its way into wide_tile.cuh's stages, by cp.async: in 16-byte
+// words if its rows are aligned, or else element by element.
 #pragma once
 
 #include "mainloop/wide_tile.cuh"
@@ -8,13 +8,14 @@
 
 namespace warpgemm {
 
-// One thread's share of successive stages. What lies beyond K arrives as zeros. What lies beyond M or N is not
-// copied, and may hold anything.
+// One thread's share of successive stages. What lies beyond K arrives as zeros. What lies beyond M or N is
+// not copied, and may hold anything.
 template <class Layout, int Extent, int Threads>
 class WideLoader {
   using T = typename Layout::Element;
   static constexpr int kDepth = Layout::kDepth, kPerWord = 16 / sizeof(T);
   static constexpr bool kKMajor = Layout::kKMajor;
+  static constexpr bool kSquare = Extent % kDepth == 0;  // so that all threads copy the same amount
 
  public:
   WG_DEVICE WideLoader(const Params& p, Operand operand, const Tile& tile, int start)
@@ -24,46 +25,64 @@ class WideLoader {
     const int k = tile.kBlock * kDepth, line = words_ ? lineOf<kPerWord>() : lineOf<1>();
     const int place = words_ ? placeOf<kPerWord>() : placeOf<1>();
     const int free = kKMajor ? line : place, down = kKMajor ? place : line;
-    source_ = matrixAt<T>(p, operand.view, tile.batch) + (start + free) * operand.freeStride + (k + down) * operand.kStride;
+    source_ = matrixAt<T>(p, operand.view, tile.batch) + (start + free) * operand.freeStride +
+              (k + down) * operand.kStride;
     target_ = Layout::lineOffset(line, place * sizeof(T));
     extent_ = lesser(operand.extent - start, Extent) - free;
-    depth_ = lesser(tile.kBlocks * kDepth, p.a.cols - k) - down;
+    depth_ = p.a.cols - k - down;
+    wholeStages_ = operand.extent - start >= Extent && kSquare ? (p.a.cols - k) / kDepth : 0;
   }
 
+  // How many stages from the next on are whole and aligned.
+  WG_DEVICE int plainStages() const { return words_ ? wholeStages_ : 0; }
+
+  template <bool Plain = false>
   WG_DEVICE void load(uint32_t stage) {
-    words_ ? copy<kPerWord>(stage + target_) : copy<1>(stage + target_);
-    source_ += kKMajor ? squareStride_ : kDepth * lineStride_;
-    depth_ -= kDepth;
+    const auto copyAs = [&](auto words, auto whole) { copy<words ? kPerWord : 1, whole>(stage + target_); };
+    withFlags(copyAs, Plain || words_, Plain || wholeStages_ > 0);
+    source_ += kKMajor ? (Plain ? kDepth : squareStride_) : kDepth * lineStride_;
+    depth_ -= kDepth, --wholeStages_;
   }
 
  private:
   template <int Count>
-  static WG_DEVICE int lineOf() { return threadIdx.x % Threads / (kDepth / Count); }
+  static WG_DEVICE int lineOf() {
+    return threadIdx.x % Threads / (kDepth / Count);
+  }
   template <int Count>
-  static WG_DEVICE int placeOf() { return threadIdx.x % (kDepth / Count) * Count; }
+  static WG_DEVICE int placeOf() {
+    return threadIdx.x % (kDepth / Count) * Count;
+  }
 
-  template <int Count>
+  template <int Count, bool Whole>
   WG_DEVICE void copy(uint32_t target) const {
     constexpr int kStep = Threads * Count / kDepth;  // lines
-    static_assert(kKMajor || kStep <= kDepth, "a square has a line for every thread");
-    const auto copyLine = [&](uint32_t first, int line, const T* source, int valid) {
-      const uint32_t moved = Layout::lineOffset(line, 0), address = (first ^ moved % 128) + line * 128;
-      const int bytes = lesser(greater(valid, 0), Count) * sizeof(T);
-      if constexpr (Count > 1) ptx::copyAsync(address, source, bytes);
-      else ptx::copyElementAsync<sizeof(T)>(address, source, bytes);
-    };
-    // Groups of lines, which for an MN-major operand are its squares.
-    constexpr int kGroup = kKMajor ? lesser(greater(8 * kStep, 8), ceilDiv(Extent, 8) * 8) : kDepth;
+    static_assert(kStep <= kDepth, "a square has a line for every thread");
     const T* first = source_;
-    WG_ROLLED
-    for (int left = extent_; left > 0; left -= kGroup, target += kGroup * 128) {
+    const auto copySquare = [&](int left) {
       const T* source = first;
       WG_UNROLL
-      for (int line = 0; line < kGroup; line += kStep, source += kStep * lineStride_) {
-        if (!kKMajor) copyLine(target, line, source, line < depth_ ? left : 0);
-        else if (line < left) copyLine(target, line, source, depth_);
+      for (int line = 0; line < kDepth; line += kStep, source += kStep * lineStride_) {
+        if (!Whole && kKMajor && line >= left) continue;
+        const uint32_t address = (target ^ Layout::lineOffset(line, 0) % 128) + line * 128;
+        const int valid = kKMajor ? depth_ : line < depth_ ? left : 0;
+        const int bytes = (Whole ? Count : lesser(greater(valid, 0), Count)) * sizeof(T);
+        if constexpr (Count > 1 && Whole)
+          ptx::copyAsync(address, source);
+        else if constexpr (Count > 1)
+          ptx::copyAsync(address, source, bytes);
+        else
+          ptx::copyElementAsync<sizeof(T)>(address, source, bytes);
       }
-      first += kKMajor ? kGroup * lineStride_ : squareStride_;
+      first = kKMajor ? source : first + squareStride_;
+      target += kDepth * 128;
+    };
+    if constexpr (Whole) {
+      WG_UNROLL
+      for (int square = 0; square < Extent / kDepth; ++square) copySquare(kDepth);
+    } else {
+      WG_ROLLED
+      for (int left = extent_; left > 0; left -= kDepth) copySquare(left);
     }
   }
 
@@ -72,6 +91,7 @@ class WideLoader {
   const T* source_;
   uint32_t target_;
   int extent_, depth_;  // what is left from this thread's first element on
+  int wholeStages_;
 };
 
 }  // namespace warpgemm

@@ -1,8 +1,8 @@
 // The producers that fill a Hopper block's stages with FP32 operands that TMA cannot read.
 #pragma once
 
-#include "mainloop/wide_loader.cuh"
 #include "mainloop/copying_producer.cuh"
+#include "mainloop/wide_loader.cuh"
 
 namespace warpgemm {
 

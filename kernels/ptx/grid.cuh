@@ -25,6 +25,17 @@ WG_DEVICE void syncFirst() {
   asm volatile("bar.sync 1, %0;" ::"n"(Threads) : "memory");
 }
 
+// A barrier between two warpgroups, at which one waits and the other only arrives.
+template <int Barrier>
+WG_DEVICE void syncPair() {
+  asm volatile("bar.sync %0, 256;" ::"n"(Barrier) : "memory");
+}
+
+template <int Barrier>
+WG_DEVICE void arrivePair() {
+  asm volatile("bar.arrive %0, 256;" ::"n"(Barrier) : "memory");
+}
+
 WG_DEVICE uint32_t clusterRank() {
   uint32_t rank = 0;
 #if __CUDA_ARCH__ >= 900

@@ -23,11 +23,13 @@ WG_DEVICE void mma(float* d, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
 #undef WG_MMA
 }
 
-// d[16x8] += a[16x16] * b[16x8]. A lane holds the same four of K for its two rows of `a` and its column of `b`.
+// d[16x8] += a[16x16] * b[16x8]. A lane holds the same four of K for its two rows of `a` and its column of
+// `b`.
 WG_DEVICE void mma(double* d, const double (&a)[2][4], const double (&b)[4]) {
 #if __CUDA_ARCH__ >= 900
   asm volatile(
-      "mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, %11}, "
+      "mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5, %6, %7, %8, %9, %10, "
+      "%11}, "
       "{%12, %13, %14, %15}, {%0, %1, %2, %3};"
       : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
       : "d"(a[0][0]), "d"(a[1][0]), "d"(a[0][1]), "d"(a[1][1]), "d"(a[0][2]), "d"(a[1][2]), "d"(a[0][3]),

@@ -42,9 +42,12 @@ WG_DEVICE uint4 loadShared128(uint32_t address) {
 
 template <int Bytes>
 WG_DEVICE auto loadShared(uint32_t address) {
-  if constexpr (Bytes == 4) return loadShared32(address);
-  else if constexpr (Bytes == 8) return loadShared64(address);
-  else return loadShared128(address);
+  if constexpr (Bytes == 4)
+    return loadShared32(address);
+  else if constexpr (Bytes == 8)
+    return loadShared64(address);
+  else
+    return loadShared128(address);
 }
 
 WG_DEVICE void storeShared(uint32_t address, uint32_t value) {

@@ -17,31 +17,31 @@ WG_DEVICE uint64_t describeTile(uint32_t address, uint32_t blockBytes) {
 template <int N>
 struct Wgmma;
 
-#define WG_WGMMA(N, flag, depth, type, sums, operands, ...)                                        \
+#define WG_WGMMA(N, flag, depth, type, sums, operands, ...)                                            \
   asm volatile("{.reg .pred p; setp.ne.b32 p, " flag ", 0; wgmma.mma_async.sync.aligned.m64n" #N depth \
                ".f32." type "." type " {" sums "}, " operands ";}"                                     \
                : WG_WGMMA_SUMS_##N                                                                     \
                : "r"(int{accumulate}), "l"(bTile), __VA_ARGS__)
-#define WG_SHARED_A(N, type, sums, flag, b, a, aTurned, bTurned, unused)                  \
+#define WG_SHARED_A(N, type, sums, flag, b, a, aTurned, bTurned, unused)                        \
   WG_WGMMA(N, flag, "k16", type, sums, a ", " b ", p, 1, 1, " aTurned ", " bTurned, "l"(aTile), \
            "n"(int{!AKMajor}), "n"(int{!BKMajor}))
-#define WG_REGISTER_A(N, depth, type, bTurned, sums, flag, b, a0, a1, a2, a3)                         \
-  WG_WGMMA(N, flag, depth, type, sums, "{" a0 ", " a1 ", " a2 ", " a3 "}, " b ", p, 1, 1" bTurned, "r"(a[0]), \
-           "r"(a[1]), "r"(a[2]), "r"(a[3]))
-#define WG_DEFINE_WGMMA(N, ...)                                                                     \
-  template <>                                                                                       \
-  struct Wgmma<N> {                                                                                 \
-    template <bool IsBf16, bool AKMajor, bool BKMajor>                                              \
-    static WG_DEVICE void run(float (&d)[N / 2], uint64_t aTile, uint64_t bTile, bool accumulate) { \
-      if constexpr (IsBf16) WG_SHARED_A(N, "bf16", __VA_ARGS__);                                    \
-      if constexpr (!IsBf16) WG_SHARED_A(N, "f16", __VA_ARGS__);                                    \
-    }                                                                                               \
-    template <Input Type>                                                                           \
+#define WG_REGISTER_A(N, depth, type, bTurned, sums, flag, b, a0, a1, a2, a3)                      \
+  WG_WGMMA(N, flag, depth, type, sums, "{" a0 ", " a1 ", " a2 ", " a3 "}, " b ", p, 1, 1" bTurned, \
+           "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]))
+#define WG_DEFINE_WGMMA(N, ...)                                                                             \
+  template <>                                                                                               \
+  struct Wgmma<N> {                                                                                         \
+    template <bool IsBf16, bool AKMajor, bool BKMajor>                                                      \
+    static WG_DEVICE void run(float (&d)[N / 2], uint64_t aTile, uint64_t bTile, bool accumulate) {         \
+      if constexpr (IsBf16) WG_SHARED_A(N, "bf16", __VA_ARGS__);                                            \
+      if constexpr (!IsBf16) WG_SHARED_A(N, "f16", __VA_ARGS__);                                            \
+    }                                                                                                       \
+    template <Input Type>                                                                                   \
     static WG_DEVICE void run(float (&d)[N / 2], const uint32_t (&a)[4], uint64_t bTile, bool accumulate) { \
-      if constexpr (Type == Input::bf16) WG_REGISTER_A(N, "k16", "bf16", ", 0", __VA_ARGS__);       \
-      if constexpr (Type == Input::f16) WG_REGISTER_A(N, "k16", "f16", ", 0", __VA_ARGS__);         \
-      if constexpr (Type == Input::tf32) WG_REGISTER_A(N, "k8", "tf32", "", __VA_ARGS__);           \
-    }                                                                                               \
+      if constexpr (Type == Input::bf16) WG_REGISTER_A(N, "k16", "bf16", ", 0", __VA_ARGS__);               \
+      if constexpr (Type == Input::f16) WG_REGISTER_A(N, "k16", "f16", ", 0", __VA_ARGS__);                 \
+      if constexpr (Type == Input::tf32) WG_REGISTER_A(N, "k8", "tf32", "", __VA_ARGS__);                   \
+    }                                                                                                       \
   };
 WG_WGMMA_WIDTHS(WG_DEFINE_WGMMA)
 #undef WG_DEFINE_WGMMA

@@ -29,6 +29,13 @@ class StripWriter {
     withFlags(writePairs, out.dtype == DType::bf16);
   }
 
+  WG_DEVICE void writeFloats(uint32_t batch, const Sums& sums) {
+    constexpr int kWidth = lesser(32, Sums::kWidth);
+    writePieces<kWidth, Tma>(
+        batch, sums, [&](int strip, int col) { buffer_.fillFloats<kWidth>(&sums.values[strip][col / 2]); },
+        [&](int64_t offset, int rows, int cols) { buffer_.copyFloats(p_.out, offset, rows, cols); });
+  }
+
   // Shared memory must outlive the stores that read it.
   WG_DEVICE void close() { ptx::waitStoresRead<0>(); }
 
@@ -77,13 +84,6 @@ class StripWriter {
         buffer_.copyWords<kWidth>(first, p_.out.rowStride, rows, cols);
       }
     });
-  }
-
-  WG_DEVICE void writeFloats(uint32_t batch, const Sums& sums) {
-    constexpr int kWidth = lesser(32, Sums::kWidth);
-    writePieces<kWidth, Tma>(
-        batch, sums, [&](int strip, int col) { buffer_.fillFloats<kWidth>(&sums.values[strip][col / 2]); },
-        [&](int64_t offset, int rows, int cols) { buffer_.copyFloats(p_.out, offset, rows, cols); });
   }
 
   // Cuts the strips into pieces of `Width` columns. Where that leaves a remainder, the last piece overlaps

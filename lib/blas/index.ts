@@ -41,6 +41,12 @@ export const sgemm: Routine<Float32Array, Float32Array> = routine(new Checker('s
 export const dgemm: Routine<Float64Array, Float64Array> = routine(new Checker('dgemm', 'f64'), now);
 
 /** Leaves the event loop free. Leave the arrays alone until the promise settles. */
-export const sgemmAsync: Routine<Float32Array, Promise<Float32Array>> = routine(new Checker('sgemmAsync', 'f32'), later);
+export const sgemmAsync: Routine<Float32Array, Promise<Float32Array>> = routine(
+  new Checker('sgemmAsync', 'f32'),
+  later,
+);
 /** Leaves the event loop free. Leave the arrays alone until the promise settles. */
-export const dgemmAsync: Routine<Float64Array, Promise<Float64Array>> = routine(new Checker('dgemmAsync', 'f64'), later);
+export const dgemmAsync: Routine<Float64Array, Promise<Float64Array>> = routine(
+  new Checker('dgemmAsync', 'f64'),
+  later,
+);

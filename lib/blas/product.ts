@@ -15,7 +15,10 @@ export function transposed({ array, offset, rows, cols, rowStride, colStride }: 
 }
 
 /** The least length of an array that holds the matrix, and the index of its first element in memory. */
-export function boundsOf({ offset, rows, cols, rowStride, colStride }: HostMatrix): { first: number; end: number } {
+export function boundsOf({ offset, rows, cols, rowStride, colStride }: HostMatrix): {
+  first: number;
+  end: number;
+} {
   if (rows === 0 || cols === 0) return { first: 0, end: 0 };
   const down = (rows - 1) * rowStride;
   const across = (cols - 1) * colStride;

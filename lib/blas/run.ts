@@ -9,7 +9,7 @@ import type { HostProduct } from './product';
 import { multiplyStreamed } from './streamed';
 
 const MIB = 2 ** 20;
-const LIMITS = { resident: 256 * MIB, panel: Number(process.env.X_PANEL ?? 16) * MIB };
+const LIMITS = { resident: 256 * MIB, panel: 16 * MIB };
 const TURN_BYTES = 16 * MIB;
 /** A GPU's round trip with no data, and what it then moves in a second. */
 const TRIP_SECONDS = 200e-6;
@@ -30,7 +30,10 @@ function choose({ dtype, a, b }: HostProduct): Choice {
   const bytes = (a.rows * a.cols + b.rows * b.cols + a.rows * b.cols) * BYTES[dtype];
   const rates = peakRates(cpu.target, cpu.target.kernels[0], dtype);
   const seconds = flops / rates.flopsPerSecond + bytes / rates.bytesPerSecond;
-  return { device: seconds < TRIP_SECONDS + bytes / LINK_BYTES_PER_SECOND ? cpu : resolveDevice(undefined), seconds };
+  return {
+    device: seconds < TRIP_SECONDS + bytes / LINK_BYTES_PER_SECOND ? cpu : resolveDevice(undefined),
+    seconds,
+  };
 }
 
 export function multiply(product: HostProduct): void {

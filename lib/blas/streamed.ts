@@ -36,7 +36,10 @@ type Span = [start: number, length: number];
 function spans(extent: number, most: number): Span[] {
   const even = ceilDiv(extent, ceilDiv(extent, Math.max(Math.floor(most), 1)));
   const step = extent === 0 ? 1 : even > 512 ? roundUp(even, 128) : even;
-  return Array.from({ length: Math.max(ceilDiv(extent, step), 1) }, (_, i) => [i * step, Math.min(step, extent - i * step)]);
+  return Array.from({ length: Math.max(ceilDiv(extent, step), 1) }, (_, i) => [
+    i * step,
+    Math.min(step, extent - i * step),
+  ]);
 }
 
 function cut({ dtype, a, b }: HostProduct, limits: Limits): Record<'rows' | 'cols' | 'depths', Span[]> {
@@ -50,15 +53,26 @@ function cut({ dtype, a, b }: HostProduct, limits: Limits): Record<'rows' | 'col
 }
 
 export function* multiplyStreamed(given: HostProduct, device: Device, limits: Limits): Generator<Pause> {
-  const product = given.b.cols <= given.a.rows ? given : { ...given, a: transposed(given.b), b: transposed(given.a), c: transposed(given.c) };
+  const product =
+    given.b.cols <= given.a.rows
+      ? given
+      : { ...given, a: transposed(given.b), b: transposed(given.a), c: transposed(given.c) };
   const { dtype, alpha, beta } = product;
   const held = new Set<Block>();
 
   const take = (whole: HostMatrix, [row, rows]: Span, [col, cols]: Span): Block => {
-    const part = { ...whole, rows, cols, offset: whole.offset + row * whole.rowStride + col * whole.colStride };
+    const part = {
+      ...whole,
+      rows,
+      cols,
+      offset: whole.offset + row * whole.rowStride + col * whole.colStride,
+    };
     const turned = rows > 1 && (cols === 1 || Math.abs(whole.rowStride) < Math.abs(whole.colStride));
     const layout = new Layout(dtype, [rows, cols], turned ? [1, rows] : [cols, 1]);
-    const block = { host: turned ? transposed(part) : part, tensor: { storage: new Storage(device, layout.spanBytes, true), layout, offset: 0 } };
+    const block = {
+      host: turned ? transposed(part) : part,
+      tensor: { storage: new Storage(device, layout.spanBytes, true), layout, offset: 0 },
+    };
     held.add(block);
     return block;
   };
@@ -76,7 +90,14 @@ export function* multiplyStreamed(given: HostProduct, device: Device, limits: Li
       native().exchange(
         ...left.map((block) => {
           const { storage, layout } = block.tensor;
-          return { ...block.host, handle: storage.handle, dtype, toHost: block === down, first, count: Math.min(step, layout.size - first) };
+          return {
+            ...block.host,
+            handle: storage.handle,
+            dtype,
+            toHost: block === down,
+            first,
+            count: Math.min(step, layout.size - first),
+          };
         }),
       );
       yield 'turn';
@@ -98,7 +119,14 @@ export function* multiplyStreamed(given: HostProduct, device: Device, limits: Li
           }
           yield* exchange(up, finished);
           yield 'queue';
-          multiplyInto({ a: a.tensor, b: b.tensor, c: c.tensor, out: c.tensor, alpha, beta: depth === depths[0] ? beta : 1 });
+          multiplyInto({
+            a: a.tensor,
+            b: b.tensor,
+            c: c.tensor,
+            out: c.tensor,
+            alpha,
+            beta: depth === depths[0] ? beta : 1,
+          });
           drop(a);
           [finished, queued] = [queued, depth === depths.at(-1) ? c : undefined];
         }

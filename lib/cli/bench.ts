@@ -55,7 +55,13 @@ export function benchCommand(): Command {
         'kernel',
       ),
     )
-    .addOption(new Option('--transfers', 'time calls that start or end in host memory instead').conflicts(['ladder', 'kernel', 'report']))
+    .addOption(
+      new Option('--transfers', 'time calls that start or end in host memory instead').conflicts([
+        'ladder',
+        'kernel',
+        'report',
+      ]),
+    )
     .option('--kernel <name>', 'force this catalogue entry')
     .option('--tuned', 'use the tuning cache, which is otherwise ignored')
     .option('--report <file>', 'also write an HTML page with charts')

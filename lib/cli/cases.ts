@@ -44,7 +44,11 @@ export function withCaseOptions(command: Command): Command {
     .addOption(
       new Option('--dtype <dtype>', 'default: bf16 on a GPU, f32 on the CPU').choices(OPERAND_DTYPES),
     )
-    .addOption(new Option('--precision <precision>', 'of f32; implies that dtype').choices(PRECISIONS).implies({ dtype: 'f32' }))
+    .addOption(
+      new Option('--precision <precision>', 'of f32; implies that dtype')
+        .choices(PRECISIONS)
+        .implies({ dtype: 'f32' }),
+    )
     .addOption(
       new Option('--layout <ab>', 'a, then b, stored as is (n) or transposed (t); default: nt').choices(
         LAYOUTS,
@@ -79,8 +83,10 @@ export function chooseSuites(names: readonly string[], options: CaseOptions, dev
   if (shapes !== undefined) suites.push({ name: basename(shapes), cases: readShapes(shapes, defaults) });
   if (m && n && k) suites.push({ name: 'shape', cases: [{ m, n, k, batches: batch ?? 1, ...defaults }] });
   else if (m ?? n ?? k ?? batch) throw failure('ERR_OPTION', 'one product needs all of --m, --n and --k');
-  if (precision && defaults.dtype !== 'f32') throw failure('ERR_OPTION', `--precision is for f32, not ${defaults.dtype}`);
-  for (const each of suites.flatMap(({ cases }) => cases)) if (each.dtype === 'f32') each.precision = precision;
+  if (precision && defaults.dtype !== 'f32')
+    throw failure('ERR_OPTION', `--precision is for f32, not ${defaults.dtype}`);
+  for (const each of suites.flatMap(({ cases }) => cases))
+    if (each.dtype === 'f32') each.precision = precision;
   return suites;
 }
 

@@ -29,7 +29,11 @@ export interface SplitKernel extends Persistent {
   pieces: number;
 }
 
-export type HopperKernel = WgmmaKernel | SplitKernel;
+export interface DmmaKernel extends Persistent, Omit<WideKernel, 'family' | 'stages'> {
+  family: 'dmma';
+}
+
+export type HopperKernel = WgmmaKernel | SplitKernel | DmmaKernel;
 
 export interface WideKernel extends Entry {
   family: 'wide';
@@ -96,7 +100,7 @@ export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entr
 > as Record<HelperName, Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>>;
 
 export function isHopper(kernel: Kernel): kernel is HopperKernel {
-  return kernel.family === 'wgmma' || kernel.family === 'split';
+  return kernel.family === 'wgmma' || kernel.family === 'split' || kernel.family === 'dmma';
 }
 
 export function usesTensorCores(kernel: Kernel): kernel is Exclude<GpuKernel, SimtKernel | DirectKernel> {

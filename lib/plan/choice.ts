@@ -29,7 +29,8 @@ export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices,
 
 /** The sensible choices for one kernel. Some may still prove not to fit. */
 export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Choice[] {
-  if (!computes(kernel, problem.dtype, problem.precision) || (usesTensorCores(kernel) && problem.k === 0)) return [];
+  if (!computes(kernel, problem.dtype, problem.precision) || (usesTensorCores(kernel) && problem.k === 0))
+    return [];
   const plain = {
     kernel,
     swap: problem.out.transposed,
@@ -43,8 +44,9 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
 
   const choices: Choice[] = [];
   const kBlocks = ceilDiv(problem.k, kernel.tileK);
-  const splitsInCluster =
-    isHopper(kernel) ? !kernel.pingPong : kernel.family === 'mma' && target.arch >= 90;
+  const splitsInCluster = isHopper(kernel)
+    ? !kernel.pingPong && kernel.family !== 'dmma'
+    : kernel.family === 'mma' && target.arch >= 90;
   for (const swap of tilesPerBlock(kernel) > 1 ? [plain.swap] : [false, true]) {
     const tileRows = ceilDiv(swap ? problem.n : problem.m, kernel.tileM);
     const tileCols = ceilDiv(swap ? problem.m : problem.n, kernel.tileN);

@@ -101,7 +101,8 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     footprint.sharedBytes =
       partialsOffset + inboxBytes(mmaWarps(kernel), kernel.warpM * kernel.warpN, clusterK);
   } else if (kernel.family === 'wide') {
-    footprint.sharedBytes = kernel.stages * (roundUp(tileM, kernel.tileK) + roundUp(tileN, kernel.tileK)) * 128;
+    footprint.sharedBytes =
+      kernel.stages * (roundUp(tileM, kernel.tileK) + roundUp(tileN, kernel.tileK)) * 128;
   } else if (kernel.family === 'warp') {
     footprint.sharedBytes = tilesPerBlock(kernel) * STAGING_BUFFER_BYTES;
   } else if (kernel.family === 'simt') {

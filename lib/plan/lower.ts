@@ -134,8 +134,11 @@ function productStep(
   step.prefetchBlocks = units <= places || isHopper(kernel) ? shared?.stages : 0;
   // Starting early delays the next kernel, unless a spare warp or later blocks are there to let it in.
   const spareWarp = kernel.family === 'mma' && kernel.threads > 32 * mmaWarps(kernel);
-  step.earlyBlocks =
-    isHopper(kernel) ? units : spareWarp || units > places ? places / tilesPerBlock(kernel) : 0;
+  step.earlyBlocks = isHopper(kernel)
+    ? units
+    : spareWarp || units > places
+      ? places / tilesPerBlock(kernel)
+      : 0;
   if (!isHopper(kernel)) return step;
   const blocks = clusterK > 1 ? units : Math.min(units, places);
   return { ...step, blocks, ...withTensorMaps({ a, b, out: epilogue.out }, batchShape, kernel, choice) };

@@ -34,7 +34,7 @@ const PIECE_PRODUCTS = [2, 3, 6];
 export function flopsPerCycle({ arch }: GpuTarget, kernel: Kernel, dtype: OperandDType): number {
   const dataCentre = DATA_CENTRE_ARCHS.includes(arch);
   const lanes = arch <= 80 ? 64 : 128;
-  if (dtype === 'f64') return !dataCentre ? 4 : kernel.family === 'wide' && arch <= 90 ? 2 * lanes : lanes;
+  if (dtype === 'f64') return !dataCentre ? 4 : usesTensorCores(kernel) && arch <= 90 ? 2 * lanes : lanes;
   if (!usesTensorCores(kernel)) return 2 * lanes;
   const halves = isHopper(kernel) ? 4096 : !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
   return 'pieces' in kernel ? halves / PIECE_PRODUCTS[kernel.pieces - 1] : halves;

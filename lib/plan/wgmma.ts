@@ -63,16 +63,21 @@ function operandBoxes(
   ];
 }
 
-/** FP32 stages are large, so blocks that share a multiprocessor have no room for TMA's second buffer. */
-function hasTmaWriter({ family, blocksPerSm }: HopperKernel): boolean {
-  return family === 'wgmma' || blocksPerSm === 1;
+/** Others store from registers. FP32 stages are large, and leave no room where blocks share a multiprocessor. */
+function hasStaging({ family, blocksPerSm }: HopperKernel): boolean {
+  return family === 'wgmma' || (family === 'split' && blocksPerSm === 1);
 }
 
 function storesByTma(out: View, kernel: HopperKernel): boolean {
-  return hasTmaWriter(kernel) && holdsWholeWords(out) && !out.transposed && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
+  if (!hasStaging(kernel) || (kernel.family === 'split' && out.dtype !== 'f32')) return false;
+  return holdsWholeWords(out) && !out.transposed && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
 }
 
-function layOutStage(kernel: HopperKernel, a: Boxes, b: Boxes): Pick<SharedLayout, 'stageBytes' | 'bOffset' | 'loadBytes'> {
+function layOutStage(
+  kernel: HopperKernel,
+  a: Boxes,
+  b: Boxes,
+): Pick<SharedLayout, 'stageBytes' | 'bOffset' | 'loadBytes'> {
   const bOffset = roundUp(a.bytes, 1024);
   if (kernel.family === 'split') {
     // After b's lines come its scales or its third pieces (kernels/mainloop/split_converter.cuh).
@@ -116,7 +121,7 @@ export function layOutWgmma(
   const deep =
     kBlocks <= SHORT_BLOCKS && loads > kBlocks && storesByTma(problem.out, kernel) ? fit(4) : undefined;
   const { stages, warpStagingBytes, tailBytes } =
-    deep && deep.stages >= (kBlocks > 4 ? 4 : 3) ? deep : fit(hasTmaWriter(kernel) ? 2 : 1);
+    deep && deep.stages >= (kBlocks > 4 ? 4 : 3) ? deep : fit(hasStaging(kernel) ? 2 : 0);
   if (stages < Math.min(wanted, 3)) return undefined;
   const stagingOffset = CONTROL_BYTES + stages * stageBytes;
   const shared = {

@@ -9,9 +9,21 @@ import { flopsPerCycle, type GpuTarget } from './target';
 import { holdsWholeWords, viewBytes, type View } from './view';
 
 /** Kernels whose costs have the same prices. */
-export type Engine = 'wgmma' | 'wgmmaRealign' | 'split' | 'splitRealign' | 'wide' | 'mma' | 'mmaRealign' | 'warp' | 'simt' | 'direct';
+export type Engine =
+  | 'wgmma'
+  | 'wgmmaRealign'
+  | 'split'
+  | 'splitRealign'
+  | 'dmma'
+  | 'wide'
+  | 'mma'
+  | 'mmaRealign'
+  | 'warp'
+  | 'simt'
+  | 'direct';
 /** The ways in which kernels/store writes a tile. */
-export type StorePath = 'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements';
+export type StorePath =
+  'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements' | 'pairs' | 'singles';
 
 export interface Workload {
   kernel: string;
@@ -62,19 +74,19 @@ export interface Workload {
 }
 
 function engineOf(kernel: Kernel): Engine {
-  if (isHopper(kernel) || kernel.family === 'mma')
+  if ('realign' in kernel && kernel.family !== 'dmma')
     return kernel.realign ? `${kernel.family}Realign` : kernel.family;
   return kernel.family as Engine;
 }
 
 function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
   const words = holdsWholeWords(out);
-  if (kernel.family === 'simt' || kernel.family === 'direct' || kernel.family === 'wide')
-    return slices > 1 || (words && !out.transposed) ? 'quads' : 'elements';
-  if (slices > 1 || BYTES[out.dtype] > 2) {
-    const rows = slices > 1 || (words && !out.transposed);
-    return rows && isHopper(kernel) && kernel.tileN >= 32 && (kernel.family === 'wgmma' || kernel.blocksPerSm === 1) ? 'words' : 'scattered';
-  }
+  const rows = slices > 1 || (words && !out.transposed);
+  if (kernel.family === 'simt' || kernel.family === 'direct') return rows ? 'quads' : 'elements';
+  if (kernel.family === 'split' && kernel.blocksPerSm === 1 && rows) return 'words';
+  if ('pieces' in kernel) return rows ? 'pairs' : 'singles';
+  if (slices > 1 || BYTES[out.dtype] > 2)
+    return rows && isHopper(kernel) && kernel.tileN >= 32 ? 'words' : 'scattered';
   if (words) return out.transposed ? 'columns' : 'words';
   return out.colStride === 1 ? 'shifted' : 'scattered';
 }
@@ -82,9 +94,8 @@ function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
 /** Rows and columns of a tile whose operands are read from shared memory together, and those that one warp stores. */
 function partsOf(kernel: Kernel): [number, number, number, number] {
   const { tileM, tileN } = kernel;
-  if (isHopper(kernel))
-    return [64, tileN, tileM / (kernel.pingPong ? 4 : 4 * kernel.consumers), tileN];
-  if (kernel.family === 'mma' || kernel.family === 'wide') return [kernel.warpM, kernel.warpN, kernel.warpM, kernel.warpN];
+  if ('warpM' in kernel) return [kernel.warpM, kernel.warpN, kernel.warpM, kernel.warpN];
+  if (isHopper(kernel)) return [64, tileN, tileM / (kernel.pingPong ? 4 : 4 * kernel.consumers), tileN];
   if (kernel.family === 'simt')
     return [kernel.threadM, kernel.threadN, 4 * kernel.threadM, 8 * kernel.threadN];
   return [tileM, tileN, tileM, tileN];
@@ -138,16 +149,18 @@ export function workloadOf(
     offWordBytes: off(16),
     edgeBytes:
       isHopper(kernel) && !kernel.realign
-        ? ((a.transposed && m % kernel.tileK ? 1 / tileRows : 0) + (!b.transposed && n % kernel.tileK ? 1 / tileCols : 0)) * kernel.tileK * lineBytes
+        ? ((a.transposed && m % kernel.tileK ? 1 / tileRows : 0) +
+            (!b.transposed && n % kernel.tileK ? 1 / tileCols : 0)) *
+          kernel.tileK *
+          lineBytes
         : 0,
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
     storeBytes: (tiles * (m / tileRows) * (n / tileCols) * resultBytes) / clusterK,
     warpStoreBytes: Math.min(warpRows, rows) * Math.min(warpCols, cols) * resultBytes,
-    zeroBytes:
-      isHopper(kernel)
-        ? (((a.transposed ? aBytes : 0) + (b.transposed ? 0 : bBytes)) * (kBlocks - k / kernel.tileK)) /
-          (clusterK * slices)
-        : 0,
+    zeroBytes: isHopper(kernel)
+      ? (((a.transposed ? aBytes : 0) + (b.transposed ? 0 : bBytes)) * (kBlocks - k / kernel.tileK)) /
+        (clusterK * slices)
+      : 0,
     storeRuns: (tiles * (out.transposed && slices === 1 ? cols : rows)) / clusterK,
     clusterSumBytes: clusterK > 1 ? Math.min(tileM, 16 * ceilDiv(m, 16)) * tileN * 4 : 0,
     cluster: clusterK * clusterM * clusterN,

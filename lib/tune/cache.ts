@@ -32,7 +32,12 @@ function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision 
         ]
       : [];
   const views = Object.entries({ a, b, out, c, bias }).flatMap(describe);
-  return [[m, n, k, ...batchShape].join('x'), ...views, ...(activation ? [activation] : []), ...(precision === 'full' ? [] : [precision])].join(' ');
+  return [
+    [m, n, k, ...batchShape].join('x'),
+    ...views,
+    ...(activation ? [activation] : []),
+    ...(precision === 'full' ? [] : [precision]),
+  ].join(' ');
 }
 
 function report(path: string, reason: string): void {

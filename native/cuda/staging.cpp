@@ -6,9 +6,8 @@
 namespace warpgemm {
 namespace {
 
-int knob(const char* n, int d) { return getenv(n) ? atoi(getenv(n)) : d; }
-const size_t kSlotBytes = knob("X_SLOT", 2048) << 10;
-const int kThreads = knob("X_THREADS", 8), kSlots = 3 * kThreads;
+constexpr size_t kSlotBytes = 2 << 20;
+constexpr int kThreads = 8, kSlots = 3 * kThreads;
 
 }  // namespace
 
@@ -38,7 +37,9 @@ void Staging::giveBack(Slot slot) {
 template <class Move>
 void Staging::forEachChunk(const Transfer& t, Move move) {
   const size_t hostSize = sizeOf(t.hostType), deviceSize = sizeOf(t.deviceType);
-  const size_t step = kSlotBytes / greater(hostSize, deviceSize);
+  // Smaller chunks spread a short transfer over more threads.
+  const size_t size = greater(hostSize, deviceSize);
+  const size_t step = kSlotBytes / size / (t.count * size < kSlots * kSlotBytes ? 2 : 1);
   cpu::parallelFor(ceilDiv(t.count, step), kThreads, [&](size_t chunk) {
     const size_t first = chunk * step, count = lesser(step, t.count - first);
     check(cudaSetDevice(ordinal_), "selecting the GPU");
