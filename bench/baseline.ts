@@ -17,6 +17,8 @@ interface LtProblem {
   aTransposed: boolean;
   bTransposed: boolean;
   alignment: number;
+  epilogue: number;
+  residual: boolean;
 }
 
 /** bench/native/addon.cpp */
@@ -25,13 +27,17 @@ interface Addon {
   loadCublasLt(path: string): number;
   planCublasLt(problem: LtProblem): object;
   algorithms(plan: object): number;
-  recordCublasLt(sets: { a: number; b: number; out: number }[], plan: object, algorithm: number): object;
+  recordCublasLt(sets: { a: number; b: number; out: number; c: number; bias: number }[], plan: object, algorithm: number): object;
   recordReads(ranges: { address: number; bytes: number }[]): object;
   replay(graph: object, stream: number): void;
   destroy(graph: object): void;
   copyPageable(array: NodeJS.TypedArray, address: number, toHost: boolean, stream: number): void;
   launchNothing(stream: number): void;
 }
+
+/** Bits of cublasLtEpilogue_t. It has neither SiLU nor the erf form of GELU. */
+const LT_EPILOGUES: Record<string, number | undefined> = { none: 0, relu: 2, geluTanh: 32 };
+const [LT_PLAIN, LT_BIAS] = [1, 4];
 
 const LIBRARY_NAMES = [
   'libcublasLt.so.13',
@@ -63,17 +69,10 @@ export class Baselines {
   }
 
   /** For each of cuBLASLt's top heuristics, a function that records one call on each set. */
-  cublasAlgorithms({
-    m,
-    n,
-    k,
-    batches,
-    dtype,
-    precision,
-    layout,
-    offset,
-  }: Case): ((sets: readonly OperandSet[]) => Replayable)[] {
-    if (!this.cublasVersion) return [];
+  cublasAlgorithms(benchmark: Case): ((sets: readonly OperandSet[]) => Replayable)[] {
+    const { m, n, k, batches, dtype, precision, layout, offset, bias, residual, activation, gated, experts } = benchmark;
+    const epilogue = LT_EPILOGUES[activation ?? 'none'];
+    if (!this.cublasVersion || epilogue === undefined || gated || experts) return [];
     const offsetBytes = ((offset ?? 0) * BYTES[dtype]) | 256;
     const alignment = offsetBytes & -offsetBytes;
     const plan = this.#addon.planCublasLt({
@@ -86,12 +85,16 @@ export class Baselines {
       aTransposed: layout[0] === 't',
       bTransposed: layout[1] === 't',
       alignment,
+      epilogue: (bias ? LT_BIAS : 0) | epilogue || LT_PLAIN,
+      residual: residual ?? false,
     });
     return Array.from({ length: this.#addon.algorithms(plan) }, (_, algorithm) => (sets) => {
-      const addresses = sets.map(({ a, b, out }) => ({
+      const addresses = sets.map(({ a, b, out, c = out, bias: vector }) => ({
         a: addressOf(a),
         b: addressOf(b),
         out: addressOf(out),
+        c: addressOf(c),
+        bias: vector ? addressOf(vector) : 0,
       }));
       return this.#replayable(this.#addon.recordCublasLt(addresses, plan, algorithm));
     });

@@ -1,5 +1,7 @@
 /** One product to time. */
 import { BYTES, type OperandDType, type Precision } from '../lib/dtype';
+import type { Activation } from '../lib/plan/step';
+import { activeExperts } from './routing';
 
 /** Whether `a`, then `b`, is stored as it is (n) or transposed (t). Model weights, stored [N, K], are `nt`. */
 export const LAYOUTS = ['nn', 'nt', 'tn', 'tt'] as const;
@@ -18,15 +20,34 @@ export interface Case {
   offset?: number;
   /** Each call's result is the next one's `a`, so N must equal K. */
   chained?: boolean;
+  bias?: boolean;
+  /** Whether a `c` of the result's size is added. */
+  residual?: boolean;
+  activation?: Activation;
+  /** `b` then has 2N columns. */
+  gated?: boolean;
+  /** Among which the M rows are shared; see routing.ts. */
+  experts?: number;
+  skewed?: boolean;
   kernel?: string;
   name?: string;
   /** Cases of a suite that are summarised together. */
   group?: string;
 }
 
-export function shapeLabel({ m, n, k, batches, offset }: Case): string {
+export function shapeLabel({ m, n, k, batches, offset, experts, skewed }: Case): string {
   const shape = `${m}×${n}×${k}`;
+  if (experts) return `${shape} on ${experts}${skewed ? ' skewed' : ''}`;
   return (batches > 1 ? `${batches}×(${shape})` : shape) + (offset ? ` +${offset}` : '');
+}
+
+/** Empty for a plain product. */
+export function epilogueLabel({ bias, residual, activation, gated }: Case): string {
+  return [bias && 'bias', residual && 'c', activation, gated && 'gated'].filter(Boolean).join(' ');
+}
+
+export function widthOf({ n, gated }: Case): number {
+  return gated ? 2 * n : n;
 }
 
 /** The dtype, or what is made of it. */
@@ -34,11 +55,14 @@ export function arithmeticOf({ dtype, precision = 'full' }: Case): string {
   return precision === 'full' ? dtype : `${dtype} ${precision}`;
 }
 
-export function flopsOf({ m, n, k, batches }: Case): number {
-  return 2 * m * n * k * batches;
+export function flopsOf(benchmark: Case): number {
+  const { m, k, batches } = benchmark;
+  return 2 * m * widthOf(benchmark) * k * batches;
 }
 
-/** Each operand read once and the output written once. */
-export function bytesOf({ m, n, k, batches, dtype }: Case): number {
-  return (m * k + k * n + m * n) * batches * BYTES[dtype];
+/** Each operand read once, as far as it is used, and the output written once. */
+export function bytesOf(benchmark: Case): number {
+  const { m, n, k, batches, dtype, residual, experts } = benchmark;
+  const weights = k * widthOf(benchmark) * (experts ? activeExperts(benchmark) : 1);
+  return (m * k + weights + m * n * (residual ? 2 : 1)) * batches * BYTES[dtype];
 }

@@ -1,17 +1,9 @@
 /** Verifies every element of a few products by each kernel of a device. */
-import {
-  gemm,
-  kernels,
-  matrix,
-  scope,
-  type DeviceName,
-  type Matrix,
-  type OperandDType,
-  type Precision,
-} from '../lib';
-import { LAYOUTS, shapeLabel, type Case } from './case';
-import { makeOperands } from './operands';
-import { uniform } from './suites';
+import { kernels, matrix, scope, type DeviceName, type KernelInfo } from '../lib';
+import { LAYOUTS, shapeLabel, widthOf, type Case } from './case';
+import { makeOperands, multiply, type OperandSet } from './operands';
+import { offsetsOf } from './routing';
+import { uniform } from './uniform';
 
 export interface Verdict {
   kernel: string;
@@ -19,8 +11,10 @@ export interface Verdict {
   faults: string[];
 }
 
+type Shape = Omit<Case, 'dtype' | 'layout'>;
+
 /** Whole and partial tiles; misaligned rows; a K that is split; a batch. */
-const SHAPES = [
+const SHAPES: Shape[] = [
   { m: 280, n: 296, k: 200, batches: 1 },
   { m: 67, n: 131, k: 75, batches: 1, offset: 1 },
   { m: 16, n: 72, k: 1104, batches: 1 },
@@ -30,46 +24,41 @@ const SHAPES = [
 interface Values {
   a: Float32Array;
   b: Float32Array;
-  sums: Float32Array;
+  results: Float32Array;
 }
 
 /** Small integers, whose sums are exact in any order. */
-function valuesFor({ m, n, k, batches }: (typeof SHAPES)[number]): Values {
-  const next = uniform(k);
-  const [a, b] = [m, n].map((extent) =>
-    Float32Array.from({ length: batches * extent * k }, () => Math.floor(next() * 7) - 3),
+function valuesFor(each: Case): Values {
+  const { m, n, k, batches, gated, experts } = each;
+  const [next, width, offsets] = [uniform(k), widthOf(each), offsetsOf(each)];
+  const [a, b] = [batches * m, (experts ?? batches) * width].map((extent) =>
+    Float32Array.from({ length: extent * k }, () => Math.floor(next() * 7) - 3),
   );
-  const sums = Float32Array.from({ length: batches * m * n }, (_, index) => {
-    const [row, col] = [Math.floor(index / n), Math.floor(index / (m * n)) * k * n + (index % n)];
-    let sum = 0;
-    for (let i = 0; i < k; i++) sum += a[row * k + i] * b[col + i * n];
-    return sum;
+  const sum = (row: number, col: number): number => {
+    const first = (experts ? offsets.findIndex((end) => row < end) : Math.floor(row / m)) * k * width + col;
+    let total = 0;
+    for (let i = 0; i < k; i++) total += a[row * k + i] * b[first + i * width];
+    return total;
+  };
+  const results = Float32Array.from({ length: batches * m * n }, (_, index) => {
+    const [row, col] = [Math.floor(index / n), index % n];
+    return sum(row, col) * (gated ? sum(row, n + col) : 1);
   });
-  return { a, b, sums };
+  return { a, b, results };
 }
 
-export type Multiply = (
-  a: Matrix<OperandDType>,
-  b: Matrix<OperandDType>,
-  options: { out: Matrix<OperandDType>; kernel: string; precision?: Precision },
-) => unknown;
+export type Multiply = (each: Case, set: OperandSet) => void;
 
-function faultOf(
-  each: Case & { kernel: string },
-  values: Values,
-  device: DeviceName,
-  multiply: Multiply,
-): string | undefined {
+function faultOf(each: Case, values: Values, device: DeviceName, run: Multiply): string | undefined {
   try {
     return scope(() => {
-      const [{ a, b, out }] = makeOperands(each, 1, device);
-      a.write(values.a);
-      b.write(values.b);
-      out.write(values.sums.map(() => NaN));
-      multiply(a, b, { out, kernel: each.kernel, precision: each.precision });
-      const [actual, expected] = [out, matrix(values.sums, { dtype: each.dtype, device: 'cpu' })].map((m) =>
-        m.readSync(),
-      );
+      const [set] = makeOperands(each, 1, device);
+      set.a.write(values.a);
+      set.b.write(values.b);
+      set.out.write(values.results.map(() => NaN));
+      run(each, set);
+      const rounded = matrix(values.results, { dtype: each.dtype, device: 'cpu' });
+      const [actual, expected] = [set.out.readSync(), rounded.readSync()];
       const index = actual.findIndex((value, i) => value !== expected[i]);
       return index < 0 ? undefined : `element ${index} is ${actual[index]}, not ${expected[index]}`;
     });
@@ -78,24 +67,33 @@ function faultOf(
   }
 }
 
-export function* checkKernels(device: DeviceName, multiply: Multiply = gemm): Generator<Verdict> {
-  const values = SHAPES.map(valuesFor);
-  for (const { name: kernel, dtypes, precisions } of kernels(device)) {
-    const faults = SHAPES.flatMap((shape, index) =>
-      dtypes.flatMap((dtype) =>
-        LAYOUTS.flatMap((layout) => {
-          const each = {
-            ...shape,
-            dtype,
-            layout,
-            kernel,
-            precision: dtype === 'f32' ? precisions[0] : undefined,
-          };
-          const fault = faultOf(each, values[index], device, multiply);
-          return fault ? [`${shapeLabel(each)} ${dtype} ${layout}: ${fault}`] : [];
-        }),
-      ),
-    );
-    yield { kernel, products: SHAPES.length * dtypes.length * LAYOUTS.length, faults };
+function casesFor({ name: kernel, dtypes, precisions, forms }: KernelInfo): Case[] {
+  const shapes = forms.flatMap((form) =>
+    SHAPES.filter(({ batches }) => batches === 1 || !form.includes('grouped')).map((shape) => ({
+      ...shape,
+      name: form,
+      gated: form.includes('gated'),
+      ...(form.includes('grouped') && { experts: 5, skewed: true }),
+    })),
+  );
+  return shapes.flatMap((shape) =>
+    dtypes.flatMap((dtype) =>
+      LAYOUTS.map((layout) => ({ ...shape, dtype, layout, kernel, precision: dtype === 'f32' ? precisions[0] : undefined })),
+    ),
+  );
+}
+
+export function* checkKernels(device: DeviceName, run: Multiply = multiply): Generator<Verdict> {
+  const known = new Map<string, Values>();
+  for (const kernel of kernels(device)) {
+    const cases = casesFor(kernel);
+    const faults = cases.flatMap((each) => {
+      const title = `${each.name} ${shapeLabel(each)}`;
+      const values = known.get(title) ?? valuesFor(each);
+      known.set(title, values);
+      const fault = faultOf(each, values, device, run);
+      return fault ? [`${title} ${each.dtype} ${each.layout}: ${fault}`] : [];
+    });
+    yield { kernel: kernel.name, products: cases.length, faults };
   }
 }

@@ -38,3 +38,21 @@ export const LAYERS: readonly (readonly [string, number, number])[] = [
   ['DeepSeek-V3 shared_down_proj', 7168, 2048],
   ['DeepSeek-V3 lm_head', 129280, 7168],
 ];
+
+const named = (pattern: RegExp): typeof LAYERS => LAYERS.filter(([name]) => pattern.test(name));
+
+/** Those that are followed by a bias, an activation or a residual sum. */
+export const FEED_FORWARD_LAYERS = named(/mlp_c_|Llama-3-8B (q|gate|down)_proj/);
+
+/** With N the width of the result, which is half that of the weights. */
+export const GATED_LAYERS = named(/gate_proj/);
+
+/** Name, N, K, experts, and experts for each token. */
+export const EXPERT_LAYERS: readonly (readonly [string, number, number, number, number])[] = [
+  ['Mixtral-8x7B expert_gate_up_fused', 28672, 4096, 8, 2],
+  ['Mixtral-8x7B expert_down_proj', 4096, 14336, 8, 2],
+  ['DeepSeek-V3 expert_gate_up_fused', 4096, 7168, 256, 8],
+  ['DeepSeek-V3 expert_down_proj', 7168, 2048, 256, 8],
+  ['small experts, gate and up', 1536, 2048, 128, 8],
+  ['small experts, down', 2048, 768, 128, 8],
+];

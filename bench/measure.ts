@@ -1,18 +1,23 @@
 /** Times one case: warpgemm, cuBLASLt at its best, and for few rows the floor of reading the weights. */
-import { capture, explain, gemm, type Explanation, type Graph } from '../lib';
+import { capture, explain, gemm, scope, type Explanation, type Graph } from '../lib';
 import { hasCode } from '../lib/errors';
 import { leastBy } from '../lib/math';
 import type { Replayable, Timing } from '../lib/stopwatch';
-import type { Case } from './case';
-import { usingOperands, type OperandSet } from './operands';
+import { epilogueLabel, type Case } from './case';
+import { multiply, optionsFor, usingOperands, type OperandSet } from './operands';
 import type { Rig } from './rig';
+import { activeExperts, offsetsOf } from './routing';
 import { Sample } from './verify';
 
 export interface Measurement extends Case {
   plan: Explanation;
+  /** Of a grouped case. */
+  offsets?: number[];
   /** Absent if the result was wrong. */
   warpgemm?: Timing;
   cublas?: Timing;
+  /** Ours without the epilogue; for a gated case, 2N wide. */
+  plain?: Timing;
   readFloor?: Timing;
 }
 
@@ -32,18 +37,13 @@ export function withOperands<T>(
 
 export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
   return withOperands(rig, benchmark, RUN_SECONDS, async (sets) => {
-    const { kernel, precision } = benchmark;
-    const sample = new Sample(sets[0], precision);
-    const ours: Graph = capture(() =>
-      sets.forEach(({ a, b, out }) => gemm(a, b, { out, kernel, precision })),
-    );
+    const sample = new Sample(benchmark, sets[0]);
+    const ours: Graph = capture(() => sets.forEach((set) => multiply(benchmark, set)));
     const runs = {
       warpgemm: sample.confirms(() => ours.replay()) ? ours : undefined,
       cublas: await bestCublas(rig, benchmark, sets, sample),
-      readFloor:
-        benchmark.m <= FLOOR_ROWS && benchmark.batches === 1
-          ? rig.baselines?.reads(sets.map(({ b }) => b))
-          : undefined,
+      plain: epilogueLabel(benchmark) ? withoutEpilogue(benchmark, sets) : undefined,
+      readFloor: readFloor(rig, benchmark, sets),
     };
     const present = Object.entries(runs).filter(
       (entry): entry is [string, Replayable] => entry[1] !== undefined,
@@ -54,13 +54,25 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
       ROUNDS,
     );
     for (const run of [ours, ...Object.values(runs)]) run?.dispose();
-    const plan = explain(sets[0].a, sets[0].b, { out: sets[0].out, kernel, precision });
+    const plan = explain(sets[0].a, sets[0].b, optionsFor(benchmark, sets[0]));
     return {
       ...benchmark,
       plan,
+      offsets: benchmark.experts ? offsetsOf(benchmark) : undefined,
       ...Object.fromEntries(present.map(([name], index) => [name, timings[index]])),
     };
   });
+}
+
+function withoutEpilogue({ gated, precision }: Case, sets: readonly OperandSet[]): Replayable {
+  return scope(() => capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out: gated ? undefined : out, precision }))));
+}
+
+/** For few rows: a kernel that only reads as many weights as they use. */
+function readFloor({ baselines }: Rig, benchmark: Case, sets: readonly OperandSet[]): Replayable | undefined {
+  const { m, batches, experts } = benchmark;
+  if (m > FLOOR_ROWS * (experts ?? 1) || batches > 1) return undefined;
+  return scope(() => baselines?.reads(sets.map(({ b }) => (experts ? b.slice(0, 0, activeExperts(benchmark)) : b))));
 }
 
 /** The fastest of its heuristics that runs, recorded on `sets`. Undefined if none gives the right result. */

@@ -63,8 +63,17 @@ export function readShapes(path: string, defaults: Pick<Case, 'layout' | 'dtype'
     throw failure('ERR_FILE', `${path}, line ${header.line}: there are two columns named ${repeated}`);
   if (rows.length === 0) throw failure('ERR_FILE', `${path}: there are no shapes below the header`);
 
+  // A layer may be named "sum", so such a row is only left out if its figures are missing or add up those above.
+  const isTotal = ({ cells, line }: Row): boolean =>
+    cells.some((cell) => /^(total|sum)s?:?$/i.test(cell)) &&
+    ['m', 'n', 'k'].every((column) => {
+      const valueOf = (values: string[]): number => wholeNumberIn(values[columns.indexOf(column)] ?? '') || 0;
+      const above = rows.filter((row) => row.line < line).reduce((sum, row) => sum + valueOf(row.cells), 0);
+      return [0, above].includes(valueOf(cells));
+    });
+
   return rows
-    .filter((row) => !isHeader(row) && !row.cells.some((cell) => /^(total|sum)s?:?$/i.test(cell)))
+    .filter((row) => !isHeader(row) && !isTotal(row))
     .map(({ line, cells }) => {
       const where = `${path}, line ${line}`;
       if (cells.slice(columns.length).some(Boolean)) {

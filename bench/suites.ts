@@ -1,7 +1,9 @@
 /** The benchmark suites. docs/performance.md describes them. */
 import { BYTES, type OperandDType } from '../lib/dtype';
+import { ACTIVATIONS } from '../lib/plan/step';
 import { LAYOUTS, type Case, type LayoutName } from './case';
-import { LAYERS } from './layers';
+import { EXPERT_LAYERS, FEED_FORWARD_LAYERS, GATED_LAYERS, LAYERS } from './layers';
+import { uniform } from './uniform';
 
 export interface SuiteSettings {
   dtype: OperandDType;
@@ -34,20 +36,26 @@ function attention(batches: number, length: number, depth: number): Shape[] {
   );
 }
 
-/** Uniform numbers in [0, 1) from a linear congruential generator. */
-export function uniform(seed: number): () => number {
-  let state = BigInt(seed);
-  return () => {
-    state = BigInt.asUintN(64, state * 6364136223846793005n + 1442695040888963407n);
-    return Number(state >> 32n) / 2 ** 32;
-  };
-}
-
 function randomShapes(seed: number, largest: number): Shape[] {
   const next = uniform(seed);
   const extent = (): number => Math.round(16 * (largest / 16) ** next());
   return Array.from({ length: 100 }, () =>
     shape(extent(), extent(), extent(), LAYOUTS[Math.floor(next() * LAYOUTS.length)]),
+  );
+}
+
+function fused(m: number): Shape[] {
+  const withBias = FEED_FORWARD_LAYERS.flatMap(([name, n, k]) =>
+    [undefined, ...ACTIVATIONS].map((activation) => ({ ...shape(m, n, k), name, bias: true, activation, group: 'bias' })),
+  );
+  const withC = FEED_FORWARD_LAYERS.map(([name, n, k]) => ({ ...shape(m, n, k), name, residual: true, group: 'c' }));
+  const gated = GATED_LAYERS.map(([name, n, k]): Shape => ({ ...shape(m, n, k), name, activation: 'silu', gated: true, group: 'gated' }));
+  return [...withBias, ...withC, ...gated];
+}
+
+function grouped(tokens: number): Shape[] {
+  return EXPERT_LAYERS.flatMap(([name, n, k, experts, topK]) =>
+    [false, true].map((skewed) => ({ ...shape(tokens * topK, n, k), name, experts, skewed })),
   );
 }
 
@@ -90,6 +98,8 @@ const SUITES = {
     [1, 13, 64, 512, 2048].flatMap((m) =>
       [768, 2048, 4096, 7168].map((size) => ({ ...shape(m, size, size), chained: true })),
     ),
+  fused: (): Shape[] => [16, 512, 4096, 8192].flatMap(fused),
+  grouped: (): Shape[] => [1, 64, 512, 4096].flatMap(grouped),
   random: ({ seed, onCpu }): Shape[] => randomShapes(seed, onCpu ? 2048 : 16384),
 } satisfies Record<string, (settings: SuiteSettings) => Shape[]>;
 

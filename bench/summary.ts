@@ -12,6 +12,8 @@ export interface Result extends Measurement {
   roofline?: number;
   /** cuBLASLt's time over ours. */
   speedup?: number;
+  /** What the epilogue adds to our time, as a share of it. */
+  epilogueCost?: number;
 }
 
 type Compared = Result & { speedup: number };
@@ -25,7 +27,7 @@ export interface Summary {
 }
 
 export function resultOf(measurement: Measurement, ceilings: Ceilings): Result {
-  const { warpgemm, cublas } = measurement;
+  const { warpgemm, cublas, plain } = measurement;
   if (!warpgemm) return { ...measurement, verified: false };
   const [flops, bytes] = [flopsOf(measurement), bytesOf(measurement)];
   return {
@@ -36,6 +38,7 @@ export function resultOf(measurement: Measurement, ceilings: Ceilings): Result {
     roofline:
       Math.max(flops / ceilings.flopsPerSecond, bytes / (ceilings.bytesPerSecond ?? Infinity)) /
       warpgemm.seconds,
+    epilogueCost: plain && warpgemm.seconds / plain.seconds - 1,
     speedup: cublas && cublas.seconds / warpgemm.seconds,
   };
 }

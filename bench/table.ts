@@ -1,7 +1,7 @@
 /** The report as text. */
 import Table from 'cli-table3';
 import type { Timing } from '../lib/stopwatch';
-import { arithmeticOf, shapeLabel } from './case';
+import { arithmeticOf, epilogueLabel, shapeLabel } from './case';
 import type { Report } from './run';
 import type { Result, Summary } from './summary';
 
@@ -27,6 +27,7 @@ export const RESULT_COLUMNS: Column<Result>[] = [
   { title: 'name', cell: ({ name }) => name?.replace(/\p{Cc}/gu, ' ') },
   { title: 'M×N×K', cell: shapeLabel },
   { title: 'type', cell: (result) => `${arithmeticOf(result)} ${result.layout}` },
+  { title: 'epilogue', cell: (result) => epilogueLabel(result) || undefined },
   { title: 'kernel', cell: ({ plan }) => plan.kernel + (plan.split > 1 ? ` /${plan.split}` : '') },
   { title: 'µs', numeric: true, cell: ({ warpgemm }) => timing(warpgemm) },
   { title: 'TFLOP/s', numeric: true, cell: ({ teraflops }) => figure(teraflops) },
@@ -36,6 +37,7 @@ export const RESULT_COLUMNS: Column<Result>[] = [
     numeric: true,
     cell: ({ roofline }) => (roofline ? `${(roofline * 100).toFixed(0)}%` : undefined),
   },
+  { title: 'over plain', numeric: true, cell: ({ epilogueCost: cost }) => (cost === undefined ? cost : `${(cost * 100).toFixed(1)}%`) },
   { title: 'floor µs', numeric: true, cell: ({ readFloor }) => micros(readFloor?.seconds) },
   { title: 'cuBLASLt µs', numeric: true, cell: ({ cublas }) => timing(cublas) },
   { title: 'speed-up', numeric: true, cell: ({ speedup }) => figure(speedup, '×') },

@@ -78,7 +78,7 @@ function product(rig: Rig, size: number): Promise<TransferResult> {
   const benchmark: Case = { m: size, n: size, k: size, batches: 1, layout: 'nn', dtype: 'f32' };
   return withOperands(rig, benchmark, 0, async ([set]) => {
     const [a, b, c] = [set.a.readSync(), set.b.readSync(), set.out.readSync()] as Float32Array[];
-    const sample = new Sample(set);
+    const sample = new Sample(benchmark, set);
     if (!sample.confirms(() => set.out.write(sgemm(...square(size, a, b, c)))))
       throw failure('ERR_INTERNAL', `sgemm gave a wrong result at ${size}³`);
     const { baselines } = rig;

@@ -1,6 +1,9 @@
 /** Checks timed results against FP64 sums made on the host. */
-import { scope, zeros, type Matrix, type OperandDType, type Precision } from '../lib';
+import { gemm, matrix, scope, zeros, type Matrix, type OperandDType } from '../lib';
+import { clamp } from '../lib/math';
+import type { Case } from './case';
 import type { OperandSet } from './operands';
+import { offsetsOf } from './routing';
 
 const UNIT_ROUNDOFF: Record<OperandDType, number> = {
   f64: 2 ** -53,
@@ -9,79 +12,83 @@ const UNIT_ROUNDOFF: Record<OperandDType, number> = {
   bf16: 2 ** -8,
 };
 const BLOCK = 4;
+/** No activation is steeper. */
+const SLOPE = 1.13;
+/** In the result's first corner, in its last, and between them. */
+const PLACES = [[0, 0], [0.37, 0.71], [0.83, 0.23], [1, 1]];
 
-interface Block {
-  of(matrix: Matrix): Matrix;
-  expected: number[];
-  allowed: number[];
+interface Estimate {
+  value: number;
+  error: number;
 }
 
-/** Blocks of the result: in its first corner, in its last, and between them. */
+interface Block {
+  of(out: Matrix): Matrix;
+  expected: Estimate[];
+}
+
+function activated(sums: Estimate[], { activation }: Case): Estimate[] {
+  if (!activation) return sums;
+  const options = { dtype: 'f64', device: 'cpu' } as const;
+  const c = matrix([sums.map(({ value }) => value)], options);
+  const values = gemm(zeros([1, 0], options), zeros([0, sums.length], options), { c, activation }).readSync();
+  return sums.map(({ error }, i) => ({ value: values[i], error: SLOPE * error }));
+}
+
+function blockAt(benchmark: Case, set: OperandSet, [down, across]: number[]): Block {
+  const { m, n, k, batches, dtype, precision, gated, experts } = benchmark;
+  const start = (extent: number, place: number): number => Math.floor(Math.max(extent - BLOCK, 0) * place);
+  const [row, col] = [start(m, down), start(n, across)];
+  const offsets = experts ? offsetsOf(benchmark) : [m];
+  const expert = offsets.findIndex((end) => row < end);
+  const [rows, cols] = [Math.min(BLOCK, offsets[expert] - row), Math.min(BLOCK, n)];
+  const batch = experts ? expert : clamp(Math.floor(batches * across), 0, batches - 1);
+  const one = (all: Matrix): Matrix => (all.shape.length > 2 ? all.slice(0, batch, batch + 1) : all);
+  const rowsOf = (all: Matrix): Matrix => one(all).slice(-2, row, row + rows);
+  const a = rowsOf(set.a).readSync();
+
+  // Sums of terms with random signs. TF32 also rounds both factors.
+  const roundoff = 64 * UNIT_ROUNDOFF[dtype === 'f64' ? 'f64' : 'f32'] + (precision === 'tf32' ? 2 ** -10 : 0);
+  const sumsFrom = (first: number): Estimate[] => {
+    const colsOf = (all: Matrix): Matrix => all.slice(-1, first, first + cols);
+    const b = colsOf(one(set.b)).T.readSync();
+    const [bias, c] = [set.bias, set.c && rowsOf(set.c)].map((addend) => addend && colsOf(addend).readSync());
+    return Array.from({ length: rows * cols }, (_, index) => {
+      const [left, right] = [Math.floor(index / cols) * k, (index % cols) * k];
+      let value = (bias?.[index % cols] ?? 0) + (c?.[index] ?? 0);
+      let magnitude = Math.abs(value);
+      for (let i = 0; i < k; i++) {
+        value += a[left + i] * b[right + i];
+        magnitude += Math.abs(a[left + i] * b[right + i]);
+      }
+      return { value, error: roundoff * magnitude };
+    });
+  };
+  const gates = activated(sumsFrom(col), benchmark);
+  const times = (up: Estimate, i: number): Estimate => ({
+    value: gates[i].value * up.value,
+    error: gates[i].error * Math.abs(up.value) + up.error * Math.abs(gates[i].value),
+  });
+  return { of: (out) => rowsOf(out).slice(-1, col, col + cols), expected: gated ? sumsFrom(n + col).map(times) : gates };
+}
+
+/** A few blocks of one call's result. */
 export class Sample {
   readonly #blocks: Block[];
 
-  constructor(
-    private readonly set: OperandSet,
-    precision?: Precision,
-  ) {
-    const [m, k] = set.a.shape.slice(-2);
-    const n = set.b.shape[set.b.shape.length - 1];
-    const places = [
-      [0, 0],
-      [0.37, 0.71],
-      [0.83, 0.23],
-      [1, 1],
-    ];
-    this.#blocks = places.map(([down, across]) => {
-      const cut = (matrix: Matrix, axis: number, place: number, length: number): Matrix => {
-        const extent = matrix.shape.at(axis) ?? 1;
-        const start = Math.floor(Math.max(extent - length, 0) * place);
-        return matrix.shape.length < -axis
-          ? matrix
-          : matrix.slice(axis, start, Math.min(start + length, extent));
-      };
-      const rowsOf = (matrix: Matrix): Matrix => cut(cut(matrix, -3, across, 1), -2, down, BLOCK);
-      const [a, b] = scope(() => [
-        rowsOf(set.a).readSync(),
-        cut(cut(set.b, -3, across, 1), -1, across, BLOCK).T.readSync(),
-      ]);
-      const block: Block = { of: (out) => cut(rowsOf(out), -1, across, BLOCK), expected: [], allowed: [] };
-      for (let row = 0; row < Math.min(m, BLOCK); row++) {
-        for (let col = 0; col < Math.min(n, BLOCK); col++) {
-          let [sum, magnitude] = [0, 0];
-          for (let i = 0; i < k; i++) {
-            sum += a[row * k + i] * b[col * k + i];
-            magnitude += Math.abs(a[row * k + i] * b[col * k + i]);
-          }
-          // One rounding of the result, and sums of terms with random signs. TF32 also rounds both factors.
-          const sumError =
-            64 * UNIT_ROUNDOFF[set.a.dtype === 'f64' ? 'f64' : 'f32'] * magnitude +
-            (precision === 'tf32' ? 2 ** -10 * magnitude : 0);
-          block.expected.push(sum);
-          block.allowed.push(
-            UNIT_ROUNDOFF[set.out.dtype] * Math.abs(sum) +
-              sumError +
-              (set.out.dtype === 'f16' ? 2 ** -25 : 0),
-          );
-        }
-      }
-      return block;
-    });
+  constructor(benchmark: Case, private readonly set: OperandSet) {
+    this.#blocks = scope(() => PLACES.map((place) => blockAt(benchmark, set, place)));
   }
 
-  /** Whether `compute` writes the right result. */
+  /** Whether `compute` writes the right result, rounded once. */
   confirms(compute: () => void): boolean {
+    const { out } = this.set;
+    const isClose = (actual: number, { value, error }: Estimate): boolean =>
+      Math.abs(actual - value) <= UNIT_ROUNDOFF[out.dtype] * Math.abs(value) + error + (out.dtype === 'f16' ? 2 ** -25 : 0);
     return scope(() => {
-      const { out } = this.set;
-      for (const block of this.#blocks)
-        block.of(out).write(zeros(block.of(out).shape, { dtype: out.dtype, device: out.device }));
+      for (const block of this.#blocks) block.of(out).write(Float32Array.from(block.expected, () => NaN));
       compute();
-      return this.#blocks.every((block) =>
-        block
-          .of(out)
-          .readSync()
-          .every((value, i) => Math.abs(value - block.expected[i]) <= block.allowed[i]),
-      );
+      return this.#blocks.every((block) => block.of(out).readSync().every((actual, i) => isClose(actual, block.expected[i])));
     });
   }
 }

@@ -12,10 +12,11 @@ namespace warpgemm {
 
 // Returns whether this warp now holds the total. `barrier` is the warp's own, set up for one arrival before
 // the cluster last synchronised. One use per launch.
-template <class Sums>
-WG_DEVICE bool sumAcrossCluster(const Params& p, Sums& sums, uint32_t warp, uint32_t barrier) {
-  constexpr int kQuads = Sums::kWidth / 8;
-  constexpr uint32_t kQuadBytes = 32 * 16, kWarpBytes = Sums::kCount * kQuads * kQuadBytes;
+template <class Sums, int Halves>
+WG_DEVICE bool sumAcrossCluster(const Params& p, Sums (&halves)[Halves], uint32_t warp, uint32_t barrier) {
+  constexpr int kQuads = Sums::kWidth / 8, kAll = Halves * Sums::kCount * kQuads;
+  const auto quadAt = [&](int q) { return &halves[q / kQuads / Sums::kCount].values[q / kQuads % Sums::kCount][q % kQuads * 4]; };
+  constexpr uint32_t kQuadBytes = 32 * 16, kWarpBytes = kAll * kQuadBytes;
   const uint32_t blocks = p.schedule.clusterK, rank = ptx::clusterRank(), owner = warp % blocks;
   const uint32_t inbox = ptx::sharedBase() + p.shared.partialsOffset +
                          warp / blocks * (blocks - 1) * kWarpBytes + laneIndex() * 16;
@@ -24,8 +25,8 @@ WG_DEVICE bool sumAcrossCluster(const Params& p, Sums& sums, uint32_t warp, uint
     const uint32_t target = ptx::inBlock(inbox + (rank - (rank > owner)) * kWarpBytes, owner);
     const uint32_t signal = ptx::inBlock(barrier, owner);
     WG_UNROLL
-    for (int q = 0; q < Sums::kCount * kQuads; ++q) {
-      ptx::sendRemote(target + q * kQuadBytes, signal, &sums.values[q / kQuads][q % kQuads * 4]);
+    for (int q = 0; q < kAll; ++q) {
+      ptx::sendRemote(target + q * kQuadBytes, signal, quadAt(q));
     }
     return false;
   }
@@ -35,9 +36,9 @@ WG_DEVICE bool sumAcrossCluster(const Params& p, Sums& sums, uint32_t warp, uint
   WG_ROLLED
   for (uint32_t sender = 0; sender < blocks - 1; ++sender) {
     WG_UNROLL
-    for (int q = 0; q < Sums::kCount * kQuads; ++q) {
+    for (int q = 0; q < kAll; ++q) {
       const float4 part = bitCast<float4>(ptx::loadShared128(inbox + sender * kWarpBytes + q * kQuadBytes));
-      float* sum = &sums.values[q / kQuads][q % kQuads * 4];
+      float* sum = quadAt(q);
       sum[0] += part.x, sum[1] += part.y, sum[2] += part.z, sum[3] += part.w;
     }
   }

@@ -5,8 +5,8 @@
 // Options are run-time values, so each is a pass of its own and costs one branch when it is off.
 #pragma once
 
-#include "dtype.h"
-#include "scheduler.h"
+#include "activations.h"
+#include "quad.h"
 
 namespace warpgemm {
 
@@ -21,7 +21,8 @@ struct GridFragment {
 
   WG_INLINE Sum& at(int r, int c) { return values[r][c]; }
   WG_INLINE int row(int r) const { return firstRow + r / Run * RowStep + r % Run; }
-  WG_INLINE int col(int c) const { return firstCol + c / Run * ColStep + c % Run; }
+  WG_INLINE int col(int c) const { return firstCol + colStep(c); }
+  static WG_INLINE constexpr int colStep(int c) { return c / Run * ColStep + c % Run; }
 };
 
 template <class Fragment, class F>
@@ -38,7 +39,40 @@ template <class Element, class Fragment>
 WG_INLINE void addScaled(Fragment& sums, const View& view, const Element* matrix,
                          typename Fragment::Sum scale) {
   using Sum = typename Fragment::Sum;
-  const auto colOffset = [&](int c) { return lesser(sums.col(c), view.cols - 1) * view.colStride; };
+  // Counted from the fragment's first column, or the compiler would keep every column's number in a register.
+  const int colsLeft = view.cols - 1 - sums.col(0);
+  const auto colOffset = [&](int c) { return lesser(Fragment::colStep(c), colsLeft) * view.colStride; };
+  matrix += sums.col(0) * view.colStride;
+  const auto rowOffset = [&](int r) { return lesser(sums.row(r), view.rows - 1) * view.rowStride; };
+  constexpr int kRun = Fragment::kRun, kLastCol = Fragment::kCols - 1;
+  using Run = Neighbours<Element, kRun>;
+  if constexpr (Fragment::kCols % kRun == 0) {
+    if (view.colStride == 1 && view.alignment >= alignof(Run) && Fragment::colStep(kLastCol) <= colsLeft) {
+      const auto addRuns = [&](auto sameRows) WG_INLINED {
+        WG_UNROLL
+        for (int r = 0; r < (sameRows ? 1 : Fragment::kRows); ++r) {
+          const Element* first = matrix + rowOffset(r);
+          WG_UNROLL
+          for (int c = 0; c < Fragment::kCols; c += kRun) {
+            const Run run = *reinterpret_cast<const Run*>(first + Fragment::colStep(c));
+            WG_UNROLL
+            for (int i = 0; i < kRun * (sameRows ? Fragment::kRows : 1); ++i)
+              sums.at(r + i / kRun, c + i % kRun) += scale * convert<Sum>(run.at[i % kRun]);
+          }
+        }
+      };
+      return withFlags(addRuns, view.rowStride == 0);
+    }
+  }
+  if (view.colStride == 0) {
+    WG_UNROLL
+    for (int r = 0; r < Fragment::kRows; ++r) {
+      const Sum value = convert<Sum>(matrix[rowOffset(r)]);
+      WG_UNROLL
+      for (int c = 0; c < Fragment::kCols; ++c) sums.at(r, c) += scale * value;
+    }
+    return;
+  }
   if (view.rowStride == 0) {
     WG_UNROLL
     for (int c = 0; c < Fragment::kCols; ++c) {
@@ -51,42 +85,27 @@ WG_INLINE void addScaled(Fragment& sums, const View& view, const Element* matrix
   WG_UNROLL
   for (int c = 0; c < Fragment::kCols; ++c) {
     WG_UNROLL
-    for (int r = 0; r < Fragment::kRows; ++r) {
-      const Element* row = matrix + lesser(sums.row(r), view.rows - 1) * view.rowStride;
-      sums.at(r, c) += scale * convert<Sum>(row[colOffset(c)]);
-    }
+    for (int r = 0; r < Fragment::kRows; ++r) sums.at(r, c) += scale * convert<Sum>(matrix[rowOffset(r) + colOffset(c)]);
   }
-}
-
-// x / (1 + e^-t). The device's fast forms stay within a few units in the last place here.
-template <class T>
-WG_INLINE T timesSigmoid(T x, T t) {
-#ifdef __CUDA_ARCH__
-  if constexpr (std::is_same_v<T, float>) return x * ptx::reciprocal(1 + __expf(-t));
-#endif
-  return x / (1 + std::exp(-t));
 }
 
 template <class Fragment>
 WG_INLINE void activate(Fragment& sums, Activation activation) {
   using Sum = typename Fragment::Sum;
   if (activation == Activation::relu) {
-    transform(sums, [](Sum x) { return x < 0 ? Sum(0) : x; });
+    transform(sums, [](Sum x) { return relu(x); });
   } else if (activation == Activation::gelu) {
-    transform(sums, [](Sum x) { return Sum(0.5) * x * (1 + std::erf(x * Sum(0.70710678118654752))); });
+    transform(sums, [](Sum x) { return gelu(x); });
   } else if (activation == Activation::silu) {
-    transform(sums, [](Sum x) { return timesSigmoid(x, x); });
+    transform(sums, [](Sum x) { return silu(x); });
   } else if (activation == Activation::geluTanh) {
-    // (1 + tanh u) / 2 is the sigmoid of 2u.
-    constexpr double kLinear = 1.5957691216057308, kCubic = kLinear * 0.044715;
-    transform(sums, [](Sum x) { return timesSigmoid(x, x * (Sum(kLinear) + Sum(kCubic) * x * x)); });
+    transform(sums, [](Sum x) { return geluTanh(x); });
   }
 }
 
 template <class Fragment>
-WG_INLINE void applyEpilogue(const Params& p, uint32_t batch, Fragment& sums) {
+WG_INLINE void scaleAndAdd(const Params& p, uint32_t batch, Fragment& sums) {
   using Sum = typename Fragment::Sum;
-  if (!p.fused) return;
   const Sum alpha = Sum(p.alpha);
   if (alpha != 1) transform(sums, [=](Sum x) { return alpha * x; });
   WG_ROLLED
@@ -99,7 +118,27 @@ WG_INLINE void applyEpilogue(const Params& p, uint32_t batch, Fragment& sums) {
       addScaled(sums, view, reinterpret_cast<const decltype(element)*>(view.data) + offset, scale);
     });
   }
+}
+
+template <class Fragment>
+WG_INLINE void applyEpilogue(const Params& p, uint32_t batch, Fragment& sums) {
+  if (!p.fused) return;
+  scaleAndAdd(p, batch, sums);
   activate(sums, p.activation);
+}
+
+// The same for a tile that may be blank or, with two halves, gated. The result is left in the first half.
+template <class Fragment, int Halves>
+WG_INLINE void applyEpilogue(const Params& p, const Tile& tile, Fragment (&halves)[Halves]) {
+  Fragment& sums = halves[0];
+  applyEpilogue(p, tile.batch, sums);
+  if constexpr (Halves == 2) {
+    if (p.fused) scaleAndAdd(p, halfOf(p, tile, 1).batch, halves[1]);
+    WG_UNROLL
+    for (int i = 0; i < Fragment::kRows * Fragment::kCols; ++i)
+      sums.at(i / Fragment::kCols, i % Fragment::kCols) *= halves[1].at(i / Fragment::kCols, i % Fragment::kCols);
+  }
+  if (tile.blank) transform(sums, [](auto x) { return decltype(x){0}; });
 }
 
 }  // namespace warpgemm

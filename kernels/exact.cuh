@@ -11,13 +11,14 @@ namespace warpgemm {
 template <class Sums>
 WG_DEVICE void redoUnlessFinite(const Params& p, const Tile& tile, int tileK, Sums& sums) {
   // Beyond the output, sums may hold anything.
+  const int colsLeft = p.b.cols - 1 - sums.col(0);
   bool finite = true;
   WG_UNROLL
   for (int r = 0; r < Sums::kRows; ++r) {
     float zero = 0;
     WG_UNROLL
     for (int c = 0; c < Sums::kCols; ++c) {
-      if (sums.col(c) < p.b.cols) zero = fmaf(sums.at(r, c), 0, zero);
+      if (Sums::colStep(c) <= colsLeft) zero = fmaf(sums.at(r, c), 0, zero);
     }
     finite &= zero == 0 || sums.row(r) >= p.a.rows;
   }
@@ -27,17 +28,17 @@ WG_DEVICE void redoUnlessFinite(const Params& p, const Tile& tile, int tileK, Su
   transform(sums, [](float) { return 0.0f; });
   const int first = tile.kBlock * tileK, end = lesser(first + tile.kBlocks * tileK, p.a.cols);
   const float* a = matrixAt<float>(p, p.a, tile.batch) + first * p.a.colStride;
-  const float* b = matrixAt<float>(p, p.b, tile.batch) + first * p.b.rowStride;
+  const float* b = matrixAt<float>(p, p.b, tile.batch) + first * p.b.rowStride + sums.col(0) * p.b.colStride;
   WG_ROLLED
   for (int k = first; k < end; ++k, a += p.a.colStride, b += p.b.rowStride) {
     float left[Sums::kRows];
     WG_UNROLL
     for (int r = 0; r < Sums::kRows; ++r) left[r] = a[lesser(sums.row(r), p.a.rows - 1) * p.a.rowStride];
     // Hidden from the compiler, which would keep an address for every column.
-    const int lastCol = uniform(p.b.cols - 1);
+    const int last = __shfl_sync(~0u, colsLeft, laneIndex());
     WG_UNROLL
     for (int c = 0; c < Sums::kCols; ++c) {
-      const float right = b[lesser(sums.col(c), lastCol) * p.b.colStride];
+      const float right = b[lesser(Sums::colStep(c), last) * p.b.colStride];
       WG_UNROLL
       for (int r = 0; r < Sums::kRows; ++r) sums.at(r, c) += left[r] * right;
     }

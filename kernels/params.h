@@ -41,7 +41,7 @@ enum class DType : uint8_t { WG_DTYPES(WG_ENUMERATOR) };
 enum class Activation : uint8_t { WG_ACTIVATIONS(WG_ENUMERATOR) };
 #undef WG_ENUMERATOR
 
-constexpr int kMaxBatchAxes = 6;
+constexpr int kMaxBatchAxes = 7;
 constexpr int kTmaBatchAxes = 3;
 
 template <class T>
@@ -127,6 +127,16 @@ struct RepackJob {
   Divisor rowWords, rows;
 };
 
+// The bits of a status word (status.h).
+constexpr uint32_t kBadOffsets = 1, kBadRow = 2;
+constexpr int kMaxOperands = 7;
+
+// Null for a buffer that has none.
+struct Status {
+  uint32_t* out;
+  const uint32_t* inputs[kMaxOperands];
+};
+
 struct alignas(64) TensorMap {
   uint64_t opaque[16];
 };
@@ -137,6 +147,7 @@ struct Params {
   uint32_t prefetchBlocks;  // K blocks to pull into L2 while the previous kernel is still running
   uint32_t earlyBlocks;     // blocks that may even load their operands then; see overlap.cuh
   bool fused;               // the epilogue has something to do
+  bool gated;               // the outermost batch axis tells gate from up
   bool tf32;                // operands are rounded to 11 bits
   Activation activation;
   uint8_t batchAxes;
@@ -144,6 +155,8 @@ struct Params {
   uint64_t seed;
   Divisor batchShape[kMaxBatchAxes];  // innermost axis first
   View a, b, out, c, bias;
+  View offsets, rows;  // dense, of i32: where each expert's rows end, and which rows of `a` to gather
+  Status status;
   RepackJob repack[2];
   TensorMap aMap, bMap, outMap;
 };

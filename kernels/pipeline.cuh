@@ -5,8 +5,7 @@
 #include "ptx/grid.cuh"
 #include "ptx/mbarrier.cuh"
 #include "ptx/shared.cuh"
-#include "scheduler.h"
-#include "store/strips.cuh"
+#include "tiles.cuh"
 
 namespace warpgemm {
 
@@ -107,13 +106,14 @@ class StageRelease {
 // another.
 struct TileFeed {
   const Params& p;
+  const uint32_t tiles;
   uint32_t index = ptx::clusterIndex();
   uint32_t taken = 0;
 
-  WG_DEVICE bool done() const { return index >= p.schedule.tiles; }
+  WG_DEVICE bool done() const { return index >= tiles; }
 
   // Each tile leads to one claim, so the counter wraps to zero with the launch's last.
-  WG_DEVICE uint32_t claim() const { return atomicInc(p.schedule.counter, p.schedule.tiles - 1); }
+  WG_DEVICE uint32_t claim() const { return atomicInc(p.schedule.counter, tiles - 1); }
 
   // Called by the producer of the cluster's first block with what it claimed.
   WG_DEVICE void post(uint32_t claimed) const {
@@ -129,7 +129,7 @@ struct TileFeed {
   }
 
   WG_DEVICE void advance() {
-    index = p.schedule.tiles;
+    index = tiles;
     if (!isPersistent(p)) return;
     const uint32_t slot = taken % Control::kSlots;
     ptx::waitBarrier(Control::posted(slot), taken++ / Control::kSlots & 1);
@@ -139,19 +139,24 @@ struct TileFeed {
 
 // Has `producer` load every tile of this block. It calls back, with a way to prefetch, before a tile's first
 // load. One thread of the block is the `first`.
-template <class Producer>
-WG_DEVICE void produceTiles(const Params& p, Producer producer, bool first, int tileM, int tileN) {
+template <class Config, class Producer>
+WG_DEVICE void produceTiles(const Params& p, Producer producer, bool first) {
   const bool leads = first && isPersistent(p) && ptx::clusterRank() == 0;
-  for (TileFeed feed{p}; !feed.done(); feed.advance()) {
+  Tiles<Config> tiles(p);
+  for (TileFeed feed{p, tiles.count()}; !feed.done(); feed.advance()) {
     uint32_t claimed = 0;
-    const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
-    producer.load(locateTile(p.schedule, feed.index, tileM, tileN, place), [&](auto prefetch) {
-      if (feed.taken == 0 && !startsEarly(p)) {
-        prefetch();
-        awaitPreviousKernel();
-      }
-      if (leads) claimed = feed.claim();  // its latency passes behind the loads
-    });
+    const Tile tile = tiles.locate(feed.index, placeInCluster(p.schedule, ptx::clusterRank()));
+    WG_ROLLED
+    for (int half = 0; half <= Config::gated; ++half) {
+      producer.load(halfOf(p, tile, half), [&](auto prefetch) {
+        if (half > 0) return;
+        if (feed.taken == 0 && !startsEarly(p)) {
+          prefetch();
+          awaitPreviousKernel();
+        }
+        if (leads) claimed = feed.claim();  // its latency passes behind the loads
+      });
+    }
     if (leads) feed.post(claimed);
   }
   producer.close();

@@ -54,17 +54,18 @@ WG_INLINE void roundIfTf32(bool tf32, Sum* values, int count) {
 
 // Stores a fragment straight from registers, to any strides.
 template <class Fragment>
-WG_INLINE void storeFragment(const Params& p, uint32_t batch, Fragment& sums) {
+WG_INLINE void storeFragment(const Params& p, uint32_t batch, int rowEnd, Fragment& sums) {
   constexpr int kRun = Fragment::kRun;
   const View& out = p.out;
-  const int64_t offset = batchOffset(p, out, batch);
+  const int64_t offset = batchOffset(p, out, batch) + sums.col(0) * out.colStride;
+  const int colsLeft = out.cols - sums.col(0);
   withKernelType<typename Fragment::Sum>(out.dtype, [&](auto element) {
     using Element = decltype(element);
     using Run = Neighbours<Element, kRun>;
     const bool vectors = !out.transposed && out.alignment >= alignof(Run);
     WG_UNROLL
     for (int r = 0; r < Fragment::kRows; ++r) {
-      if (sums.row(r) >= out.rows) continue;
+      if (sums.row(r) >= rowEnd) continue;
       Element* row = reinterpret_cast<Element*>(out.data) + offset + sums.row(r) * out.rowStride;
       WG_UNROLL
       for (int c = 0; c < Fragment::kCols; c += kRun) {
@@ -72,14 +73,14 @@ WG_INLINE void storeFragment(const Params& p, uint32_t batch, Fragment& sums) {
         WG_UNROLL
         for (int i = 0; i < kRun; ++i)
           run.at[i] = convert<Element>(sums.at(r, lesser(c + i, Fragment::kCols - 1)));
-        const int valid = lesser(out.cols - sums.col(c), Fragment::kCols);
+        const int valid = lesser(colsLeft - Fragment::colStep(c), Fragment::kCols);
         if (vectors && valid >= kRun) {
-          *reinterpret_cast<Run*>(row + sums.col(c)) = run;
+          *reinterpret_cast<Run*>(row + Fragment::colStep(c)) = run;
           continue;
         }
         WG_UNROLL
         for (int i = 0; i < kRun; ++i) {
-          if (i < valid) row[(sums.col(c) + i) * out.colStride] = run.at[i];
+          if (i < valid) row[(Fragment::colStep(c) + i) * out.colStride] = run.at[i];
         }
       }
     }

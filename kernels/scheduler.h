@@ -9,6 +9,8 @@ struct Tile {
   uint32_t batch;
   int row, col;         // of its first element
   int kBlock, kBlocks;  // its share of K
+  int rowEnd = 0;       // of the rows that a product may store
+  bool blank = false;   // is stored as zeros
 };
 
 // A block's position in its cluster. Blocks either share operands (m, n) or split K (k).
@@ -34,6 +36,18 @@ WG_INLINE Tile locateTile(const Schedule& s, uint32_t index, int tileM, int tile
   const uint32_t part = slice * s.clusterK + place.k;
   return {index, int(row * s.clusterM + place.m) * tileM, int(col * s.clusterN + place.n) * tileN,
           int(part * s.sliceBlocks + lesser(part, s.longSlices)), int(s.sliceBlocks + (part < s.longSlices))};
+}
+
+WG_INLINE Tile locateProductTile(const Params& p, uint32_t index, int tileM, int tileN, ClusterPlace place = {}) {
+  Tile tile = locateTile(p.schedule, index, tileM, tileN, place);
+  tile.rowEnd = p.out.rows;
+  return tile;
+}
+
+// A gated product multiplies each tile twice, by the gate's columns and then by those that it scales.
+WG_INLINE Tile halfOf(const Params& p, Tile tile, int half) {
+  tile.batch += half * p.schedule.batches.value;
+  return tile;
 }
 
 // Elements from the start of `view` to matrix number `batch`.

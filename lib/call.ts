@@ -16,6 +16,8 @@ export interface GemmOptions<Out extends FloatDType = FloatDType> {
   /** One value for each column of `b`. */
   bias?: Matrix<FloatDType>;
   activation?: Activation;
+  /** `b` has 2N columns, as have `bias` and `c`, and the result is `activation(first N) * (last N)`. */
+  gated?: boolean;
   /** Any view of the result's shape. It may overlap the inputs. */
   out?: Matrix<Out>;
   /** Default: that of `out`, or else the operands'. */
@@ -30,6 +32,8 @@ export interface GemmOptions<Out extends FloatDType = FloatDType> {
 }
 
 export interface Call {
+  /** For messages. Default: gemm. */
+  operation?: string;
   a: Tensor;
   b: Tensor;
   c?: Tensor;
@@ -41,12 +45,15 @@ export interface Call {
   outDtype?: FloatDType;
   precision?: Precision;
   kernel?: string;
+  gated?: boolean;
+  /** `checks`: whether the host has not seen them. */
+  groups?: { offsets: Tensor; rows?: Tensor; checks: boolean };
 }
 
-const OPTIONS = ['alpha', 'beta', 'c', 'bias', 'activation', 'out', 'outDtype', 'precision', 'kernel'];
+export const GEMM_OPTIONS = ['alpha', 'beta', 'c', 'bias', 'activation', 'gated', 'out', 'outDtype', 'precision', 'kernel'];
 
-export function checkCall(left: unknown, right: unknown, options: GemmOptions): Call {
-  checkOptions('gemm', options, OPTIONS);
+export function checkCall(left: unknown, right: unknown, options: GemmOptions, operation = 'gemm', known = GEMM_OPTIONS): Call {
+  checkOptions(operation, options, known);
   const {
     alpha = 1,
     c,
@@ -57,28 +64,32 @@ export function checkCall(left: unknown, right: unknown, options: GemmOptions): 
     outDtype,
     precision,
     kernel,
+    gated,
   } = options;
-  if (typeof alpha !== 'number') throw mismatch('ERR_OPTION', 'gemm: alpha', 'a number', alpha);
-  if (typeof beta !== 'number') throw mismatch('ERR_OPTION', 'gemm: beta', 'a number', beta);
+  if (gated !== undefined && typeof gated !== 'boolean') throw mismatch('ERR_OPTION', `${operation}: gated`, 'true or false', gated);
+  if (typeof alpha !== 'number') throw mismatch('ERR_OPTION', `${operation}: alpha`, 'a number', alpha);
+  if (typeof beta !== 'number') throw mismatch('ERR_OPTION', `${operation}: beta`, 'a number', beta);
   if (beta !== 0 && c === undefined)
-    throw failure('ERR_OPTION', `gemm: beta is ${beta}, but there is no c for it to scale`);
-  if (activation !== undefined) checkOneOf('ERR_OPTION', 'gemm: activation', activation, ACTIVATIONS);
-  if (outDtype !== undefined) checkOneOf('ERR_DTYPE', 'gemm: outDtype', outDtype, FLOAT_DTYPES);
+    throw failure('ERR_OPTION', `${operation}: beta is ${beta}, but there is no c for it to scale`);
+  if (activation !== undefined) checkOneOf('ERR_OPTION', `${operation}: activation`, activation, ACTIVATIONS);
+  if (outDtype !== undefined) checkOneOf('ERR_DTYPE', `${operation}: outDtype`, outDtype, FLOAT_DTYPES);
   if (kernel !== undefined && typeof kernel !== 'string')
-    throw mismatch('ERR_OPTION', 'gemm: kernel', 'a name', kernel);
+    throw mismatch('ERR_OPTION', `${operation}: kernel`, 'a name', kernel);
 
-  const a = Matrix.tensorOf('gemm: a', left);
+  const a = Matrix.tensorOf(`${operation}: a`, left);
   if (precision !== undefined) {
-    checkOneOf('ERR_OPTION', 'gemm: precision', precision, PRECISIONS);
+    checkOneOf('ERR_OPTION', `${operation}: precision`, precision, PRECISIONS);
     if (a.layout.dtype !== 'f32')
-      throw mismatch('ERR_OPTION', 'gemm: precision', 'f32 operands', a.layout.dtype);
+      throw mismatch('ERR_OPTION', `${operation}: precision`, 'f32 operands', a.layout.dtype);
   }
   return {
+    operation,
+    gated,
     a,
-    b: beside(a, 'gemm: b', right),
-    c: c === undefined ? c : beside(a, 'gemm: c', c),
-    bias: bias === undefined ? bias : beside(a, 'gemm: bias', bias),
-    out: out === undefined ? out : beside(a, 'gemm: out', out),
+    b: beside(a, `${operation}: b`, right),
+    c: c === undefined ? c : beside(a, `${operation}: c`, c),
+    bias: bias === undefined ? bias : beside(a, `${operation}: bias`, bias),
+    out: out === undefined ? out : beside(a, `${operation}: out`, out),
     alpha,
     beta,
     activation,
@@ -88,7 +99,7 @@ export function checkCall(left: unknown, right: unknown, options: GemmOptions): 
   };
 }
 
-function beside(a: Tensor, subject: string, value: unknown): Tensor {
+export function beside(a: Tensor, subject: string, value: unknown): Tensor {
   const tensor = Matrix.tensorOf(subject, value);
   const [expected, received] = [a.storage.device, tensor.storage.device];
   if (received !== expected)
@@ -97,8 +108,11 @@ function beside(a: Tensor, subject: string, value: unknown): Tensor {
 }
 
 /** Calls with the same key have the same plan. */
-export function callKey({ a, b, c, bias, out, beta, activation, outDtype, precision, kernel }: Call): string {
+export function callKey(call: Call): string {
+  const { a, b, c, bias, out, beta, activation, outDtype, precision, kernel, gated, groups } = call;
   const key = `${a.storage.device.ordinal} ${signature(a)} ${signature(b)} ${out ? signature(out) : 0}`;
-  if (!c && !bias && !activation && !outDtype && !precision && kernel === undefined) return key;
-  return `${key} ${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0} ${activation} ${outDtype} ${precision} ${kernel?.length} ${kernel}`;
+  if (!c && !bias && !activation && !outDtype && !precision && !gated && !groups && kernel === undefined) return key;
+  const addends = `${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0}`;
+  const form = `${gated} ${groups?.checks} ${groups?.rows?.layout.size}`;
+  return `${key} ${addends} ${activation} ${outDtype} ${precision} ${form} ${kernel?.length} ${kernel}`;
 }

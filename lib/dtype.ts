@@ -43,6 +43,11 @@ export function checkDType(subject: string, value: unknown): DType {
   return checkOneOf('ERR_DTYPE', subject, value, DTYPES);
 }
 
+/** Whether kernels that multiply `operands` can also read and write `dtype`. */
+export function isKernelDType(dtype: DType, operands: DType): boolean {
+  return dtype === sumDType(operands) || (operands !== 'f64' && (dtype === 'f16' || dtype === 'bf16'));
+}
+
 /** The type in which products of `dtype` are summed. */
 export function sumDType(dtype: DType): 'f64' | 'f32' {
   return dtype === 'f64' ? 'f64' : 'f32';

@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'ERR_DISPOSED'
   | 'ERR_DTYPE'
   | 'ERR_FILE'
+  | 'ERR_INDEX'
   | 'ERR_INTERNAL'
   | 'ERR_OPTION'
   | 'ERR_OUT_OF_MEMORY'

@@ -1,13 +1,15 @@
 /** What gemm() would do, and what it can choose from. */
-import { checkCall, type GemmOptions } from './call';
+import { checkCall, type Call, type GemmOptions } from './call';
 import { resolveDevice, type DeviceName } from './device';
-import { planCall } from './dispatch';
+import { planCall, problemOf } from './dispatch';
 import { OPERAND_DTYPES, PRECISIONS, type OperandDType, type Precision } from './dtype';
+import { checkGroupedCall, type GroupedOptions } from './grouped/call';
+import { productOf } from './grouped/gemm';
 import type { Matrix } from './matrix';
-import { computes, type Family } from './plan/catalogue';
+import { computes, formsOf, type Family, type Form } from './plan/catalogue';
 import { peakRates } from './plan/target';
 import { viewBytes } from './plan/view';
-import { checkProblem } from './problem';
+import { keeping } from './tensor';
 
 export interface Explanation {
   /** The catalogue entry. */
@@ -33,22 +35,26 @@ export interface Explanation {
   scratchBytes: number;
 }
 
-/** The plan for `gemm(a, b, options)`. Runs nothing. */
+/** The plan for `gemm(a, b, options)` or, with `offsets`, for the product of `groupedGemm`. Multiplies nothing. */
 export function explain<D extends OperandDType>(
   a: Matrix<D>,
   b: Matrix<NoInfer<D>>,
-  options: GemmOptions = {},
+  options: GemmOptions | GroupedOptions = {},
 ): Explanation {
-  const call = checkCall(a, b, options);
+  if ((options as Partial<GroupedOptions> | null)?.offsets === undefined) return explainCall(checkCall(a, b, options));
+  return keeping((keep) => explainCall(productOf(checkGroupedCall(a, b, options as GroupedOptions, keep), keep)));
+}
+
+function explainCall(call: Call): Explanation {
   const { target } = call.a.storage.device;
-  const { problem } = checkProblem(call);
+  const { problem } = problemOf(call);
   const { choice, rule, steps, scratchBytes, tile, waves } = planCall(call, problem);
   const { m, n, k, batches, batchShape } = problem;
   const bytes = [problem.a, problem.b, problem.out, problem.c].reduce(
     (sum, view) => sum + (view ? viewBytes(view, batchShape) : 0),
     0,
   );
-  const arithmeticIntensity = (2 * m * n * k * batches) / Math.max(bytes, 1);
+  const arithmeticIntensity = (2 * m * n * k * (problem.groups ? 1 : batches) * (problem.gated ? 2 : 1)) / Math.max(bytes, 1);
   const peak = peakRates(target, choice.kernel, problem.dtype);
   return {
     kernel: choice.kernel.name,
@@ -72,6 +78,8 @@ export interface KernelInfo {
   dtypes: OperandDType[];
   /** At which it multiplies `f32`. */
   precisions: Precision[];
+  /** The kinds of product that it runs. */
+  forms: Form[];
 }
 
 /** The catalogue entries that a device can run: the values of gemm()'s `kernel` option. */
@@ -79,6 +87,7 @@ export function kernels(device?: DeviceName): KernelInfo[] {
   return resolveDevice(device).target.kernels.map((kernel) => ({
     name: kernel.name,
     family: kernel.family,
+    forms: formsOf(kernel),
     dtypes: OPERAND_DTYPES.filter((dtype) =>
       PRECISIONS.some((precision) => computes(kernel, dtype, precision)),
     ),

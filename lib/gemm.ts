@@ -1,11 +1,10 @@
 import { callKey, checkCall, type Call, type GemmOptions } from './call';
 import { copyInto } from './copy';
-import { planCall } from './dispatch';
+import { planCall, problemOf } from './dispatch';
 import type { FloatDType, OperandDType } from './dtype';
 import type { Layout } from './layout';
 import { Matrix } from './matrix';
 import { outOfMemory } from './memory';
-import { checkProblem } from './problem';
 import { Program, programCache } from './program';
 import { consume, createTensor, overlaps, sameView, type Tensor } from './tensor';
 
@@ -25,17 +24,22 @@ export function gemm<D extends OperandDType, Out extends FloatDType = D>(
   b: Matrix<NoInfer<D>>,
   options: GemmOptions<Out> = {},
 ): Matrix<NoInfer<Out>> {
-  const call = checkCall(a, b, options);
+  const result = multiply(checkCall(a, b, options));
+  return options.out ?? new Matrix(result);
+}
+
+/** Returns the call's `out`, or else a new tensor. */
+export function multiply(call: Call): Tensor {
   const prepared = prepare(call);
   const { out } = call;
-  if (!out) return new Matrix(runIntoNew(call, prepared));
+  if (!out) return runIntoNew(call, prepared);
   if (overwritesInput(call, out)) {
     const apart = { ...call, out: undefined, outDtype: out.layout.dtype as FloatDType };
     consume(runIntoNew(apart, prepare(apart)), (result) => copyInto(out, result));
   } else {
     runCall(prepared.program, call, out);
   }
-  return options.out as Matrix<Out>;
+  return out;
 }
 
 function prepare(call: Call): Prepared {
@@ -43,7 +47,7 @@ function prepare(call: Call): Prepared {
   let prepared = programs.get(key);
   if (!prepared) {
     const { device } = call.a.storage;
-    const { problem, result } = checkProblem(call);
+    const { problem, result } = problemOf(call);
     if (result.spanBytes > device.target.memoryBytes) throw outOfMemory(device, result.spanBytes);
     prepared = { program: new Program(device, planCall(call, problem)), result };
     programs.set(key, prepared);
@@ -51,17 +55,12 @@ function prepare(call: Call): Prepared {
   return prepared;
 }
 
-/** For a call whose `out` overlaps no input. */
-export function multiplyInto(call: Call & { out: Tensor }): void {
-  runCall(prepare(call).program, call, call.out);
-}
-
 export function forgetPlans(): void {
   programs.clear();
 }
 
-export function runCall(program: Program, { a, b, c, bias, alpha, beta }: Call, out: Tensor): void {
-  program.run(alpha, beta, c || bias ? [out, a, b, c, bias] : [out, a, b]);
+export function runCall(program: Program, { a, b, c, bias, groups, alpha, beta }: Call, out: Tensor): void {
+  program.run(alpha, beta, c || bias || groups ? [out, a, b, c, bias, groups?.offsets, groups?.rows] : [out, a, b]);
 }
 
 function runIntoNew(call: Call, { program, result }: Prepared): Tensor {

@@ -7,6 +7,8 @@ export type { DType, FloatDType, OperandDType, Precision, ValuesOf } from './dty
 export type { ErrorCode, WarpgemmError } from './errors';
 export { explain, kernels, type Explanation, type KernelInfo } from './explain';
 export { gemm } from './gemm';
+export type { GroupedOptions, Indices } from './grouped/call';
+export { groupedGemm } from './grouped/gemm';
 export type { HostData, NestedValues } from './host-data';
 export { Matrix } from './matrix';
 export { memory, trim, type MemoryUsage } from './memory';

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { DType } from './dtype';
 import { failure } from './errors';
-import type { Step } from './plan/step';
+import type { Steps } from './plan/step';
 
 export interface GpuFacts {
   name: string;
@@ -79,7 +79,7 @@ interface Addon {
   /** Queues on the CPU a copy of a whole buffer from another device. */
   fetch(from: number, to: number): void;
 
-  prepare(owner: object, device: number, steps: readonly Step[], scratchBytes: number): number;
+  prepare(owner: object, device: number, plan: Steps): number;
   run(program: number, alpha: number, beta: number, ...handlesAndOffsets: number[]): void;
   /** Runs a program of the CPU at once. */
   runOnArrays(

@@ -1,6 +1,6 @@
 /** From a call to a checked problem: shapes and dtypes validated, batch axes broadcast and merged. */
 import type { Call } from './call';
-import { FLOAT_DTYPES, OPERAND_DTYPES, type OperandDType, type Precision } from './dtype';
+import { FLOAT_DTYPES, OPERAND_DTYPES, type DType, type OperandDType, type Precision } from './dtype';
 import { failure, mismatch, show } from './errors';
 import {
   broadcastShapes,
@@ -23,7 +23,7 @@ export interface Problem {
   m: number;
   n: number;
   k: number;
-  /** Innermost axis first. */
+  /** Innermost axis first. If `gated`, a last axis that `batches` does not count leads from gate to up. */
   batchShape: readonly number[];
   batches: number;
   a: View;
@@ -32,22 +32,27 @@ export interface Problem {
   c?: View;
   bias?: View;
   activation?: Activation;
+  gated: boolean;
+  /** The first batch axis then numbers the experts, which share the `m` rows among them. */
+  groups?: { offsets: View; rows?: View; checks: boolean };
 }
 
-type Operands = Pick<Call, 'beta' | 'activation' | 'outDtype' | 'precision'> & {
+export type Operands = Pick<Call, 'operation' | 'gated' | 'beta' | 'activation' | 'outDtype' | 'precision'> & {
   a: Placed;
   b: Placed;
   c?: Placed;
   bias?: Placed;
   out?: Placed;
+  groups?: { rows?: Placed; checks: boolean };
 };
 
 /** Also gives the layout of the result as the caller sees it. */
 export function checkProblem(call: Operands): { problem: Problem; result: Layout } {
+  const { operation = 'gemm', gated = false } = call;
   const dtype = checkDTypes(call);
   const [a, b] = [call.a.layout, call.b.layout];
   const refuse = (reason: string): Error =>
-    failure('ERR_SHAPE', `gemm: cannot multiply ${show(a.shape)} by ${show(b.shape)}: ${reason}`);
+    failure('ERR_SHAPE', `${operation}: cannot multiply ${show(a.shape)} by ${show(b.shape)}: ${reason}`);
   if (a.shape.length === 0 || b.shape.length === 0) throw refuse('an operand needs at least one axis');
 
   // A vector is a matrix of one row on the left, or one column on the right; the result lacks that axis.
@@ -58,15 +63,18 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     hasN ? values : [...values, value];
   const [aShape, bShape] = [withM(a.shape, 1), withN(b.shape, 1)];
   const [m, k] = aShape.slice(-2);
-  const [depth, n] = bShape.slice(-2);
+  const [depth, width] = bShape.slice(-2);
   if (k !== depth)
-    throw refuse(`a has ${k} columns and b has ${depth} rows${n === k ? ' (b.T would fit)' : ''}`);
+    throw refuse(`a has ${k} columns and b has ${depth} rows${width === k ? ' (b.T would fit)' : ''}`);
+  if (gated && width % 2 !== 0) throw refuse(`gated needs an even number of columns in b, not ${width}`);
+  const n = gated ? width / 2 : width;
   const batch = broadcastShapes(aShape.slice(0, -2), bShape.slice(0, -2));
   if (!batch) throw refuse('their batch axes do not broadcast');
 
   const shape = [...batch, ...(hasM ? [m] : []), ...(hasN ? [n] : [])];
-  checkResultShapes(call, shape, n);
-  const out = call.out ?? { layout: new Layout(call.outDtype ?? dtype, shape), offset: 0 };
+  checkResultShapes(call, shape, width);
+  const outDtype = checkOutDType(call);
+  const out = call.out ?? { layout: new Layout(outDtype, shape), offset: 0 };
 
   const rank = batch.length + 2;
   const overResult = ({ layout }: Placed): readonly number[] =>
@@ -77,7 +85,7 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     broadcastStrides(aShape, withM(a.strides, 0), rank),
     broadcastStrides(bShape, withN(b.strides, 0), rank),
     c ? overResult(c) : broadcastStrides([], [], rank),
-    broadcastStrides([n], [call.bias?.layout.strides.at(-1) ?? 0], rank),
+    broadcastStrides([width], [call.bias?.layout.strides.at(-1) ?? 0], rank),
   ];
   const along = (axis: number): number[] => strides.map((each) => each[axis]);
 
@@ -97,7 +105,7 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
       cols,
       rowStride: slot === Slot.b ? strides[slot][rank - 2] : rows.strides[slot],
       colStride: strides[slot][rank - 1],
-      batchStrides: axes.map((axis) => axis.strides[slot]),
+      batchStrides: [...axes.map((axis) => axis.strides[slot]), ...(gated ? [slot === Slot.a || slot === Slot.out ? 0 : n * strides[slot][rank - 1]] : [])],
     });
   const batchShape = axes.map(({ extent }) => extent);
   const problem: Problem = {
@@ -106,7 +114,8 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     m: rows.extent,
     n,
     k,
-    batchShape,
+    gated,
+    batchShape: gated ? [...batchShape, 2] : batchShape,
     batches: product(batchShape),
     a: view(Slot.a, call.a, rows.extent, k),
     b: view(Slot.b, call.b, k, n),
@@ -133,33 +142,39 @@ export function transposeProblem(problem: Problem): Problem {
   };
 }
 
-function checkDTypes({ a, b, c, bias, out, outDtype }: Operands): OperandDType {
-  const dtype = checkOneOf('ERR_DTYPE', 'gemm: the dtype of a', a.layout.dtype, OPERAND_DTYPES);
+function checkDTypes({ operation = 'gemm', a, b, c, bias }: Operands): OperandDType {
+  const dtype = checkOneOf('ERR_DTYPE', `${operation}: the dtype of a`, a.layout.dtype, OPERAND_DTYPES);
   if (b.layout.dtype !== dtype) {
     throw failure(
       'ERR_DTYPE',
-      `gemm: a is ${dtype} and b is ${b.layout.dtype}; convert one with to({ dtype })`,
+      `${operation}: a is ${dtype} and b is ${b.layout.dtype}; convert one with to({ dtype })`,
     );
   }
-  for (const [name, placed] of Object.entries({ c, bias, out })) {
-    if (placed) checkOneOf('ERR_DTYPE', `gemm: the dtype of ${name}`, placed.layout.dtype, FLOAT_DTYPES);
-  }
-  if (out && outDtype && out.layout.dtype !== outDtype) {
-    throw failure('ERR_DTYPE', `gemm: outDtype is ${outDtype}, but out is ${out.layout.dtype}`);
+  for (const [name, placed] of Object.entries({ c, bias })) {
+    if (placed) checkOneOf('ERR_DTYPE', `${operation}: the dtype of ${name}`, placed.layout.dtype, FLOAT_DTYPES);
   }
   return dtype;
 }
 
-function checkResultShapes({ c, bias, out }: Operands, shape: readonly number[], n: number): void {
+export function checkOutDType({ operation = 'gemm', a, out, outDtype }: Operands): DType {
+  if (!out) return outDtype ?? a.layout.dtype;
+  if (outDtype && out.layout.dtype !== outDtype)
+    throw failure('ERR_DTYPE', `${operation}: outDtype is ${outDtype}, but out is ${out.layout.dtype}`);
+  return checkOneOf('ERR_DTYPE', `${operation}: the dtype of out`, out.layout.dtype, FLOAT_DTYPES);
+}
+
+/** `n` is the number of columns of `b`. */
+function checkResultShapes({ operation = 'gemm', gated, c, bias, out }: Operands, shape: readonly number[], n: number): void {
+  const sums = gated ? shape.with(-1, n) : shape;
   if (out && !sameShape(out.layout.shape, shape))
-    throw mismatch('ERR_SHAPE', 'gemm: out', `shape ${show(shape)}`, out.layout.shape);
-  if (c && !sameShape(broadcastShapes(c.layout.shape, shape) ?? [-1], shape)) {
-    throw mismatch('ERR_SHAPE', 'gemm: c', `a shape that broadcasts to ${show(shape)}`, c.layout.shape);
+    throw mismatch('ERR_SHAPE', `${operation}: out`, `shape ${show(shape)}`, out.layout.shape);
+  if (c && !sameShape(broadcastShapes(c.layout.shape, sums) ?? [-1], sums)) {
+    throw mismatch('ERR_SHAPE', `${operation}: c`, `a shape that broadcasts to ${show(sums)}`, c.layout.shape);
   }
   if (bias && (bias.layout.size !== n || (bias.layout.shape.at(-1) ?? 1) !== n)) {
     throw mismatch(
       'ERR_SHAPE',
-      'gemm: bias',
+      `${operation}: bias`,
       `shape [${n}], one value for each column of b`,
       bias.layout.shape,
     );

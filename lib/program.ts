@@ -12,10 +12,10 @@ export class Program {
 
   constructor(
     readonly device: Device,
-    { steps, scratchBytes }: Steps,
+    plan: Steps,
   ) {
-    this.#handle = withMemory(device, 0, () => native().prepare(this, device.ordinal, steps, scratchBytes));
-    this.#scratchBytes = scratchBytes;
+    this.#handle = withMemory(device, 0, () => native().prepare(this, device.ordinal, plan));
+    this.#scratchBytes = plan.scratchBytes;
   }
 
   /** Queues the program. Tensors come in the order of `Slot`. */

@@ -62,6 +62,16 @@ export function consume<T>(tensor: Tensor, use: (tensor: Tensor) => T): T {
   }
 }
 
+/** The same for any number of tensors, which `use` passes to `keep` as it makes them. */
+export function keeping<T>(use: (keep: (made: Tensor) => Tensor) => T): T {
+  const kept: Tensor[] = [];
+  try {
+    return use((made) => kept[kept.push(made) - 1]);
+  } finally {
+    for (const { storage } of kept) storage.release();
+  }
+}
+
 /** Keeps the tensors' memory until `work` settles, even if their matrices are disposed. */
 export async function holding<T>(
   tensors: readonly (Tensor | undefined)[],

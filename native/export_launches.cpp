@@ -5,6 +5,7 @@
 #include "context.h"
 #include "devices.h"
 #include "program.h"
+#include "tracking.h"
 
 namespace warpgemm {
 namespace {
@@ -54,6 +55,7 @@ uint32_t endCapture(Call info) {
     std::vector<BufferRef>& buffers = sequence->buffers;
     std::sort(buffers.begin(), buffers.end());
     buffers.erase(std::unique(buffers.begin(), buffers.end()), buffers.end());
+    if (startsTracking(*sequence)) track(*sequence, *queue);
     queue->compile(*sequence);
     weight += 8 * sequence->launches.size() * sizeof(Launch);  // the driver keeps several copies
   }
@@ -64,11 +66,21 @@ uint32_t endCapture(Call info) {
 void replay(Call info) {
   Context& context = Context::of(info);
   const auto graph = context.handles.get<Graph>(integer(info[0]));
-  for (const auto& [queue, sequence] : *graph) {
+  for (auto& [queue, sequence] : *graph) {
     if (Sequence* outer = context.recordingOn(*queue)) {
+      for (Flow flow : sequence->flows) {
+        flow.first += outer->launches.size(), flow.end += outer->launches.size();
+        outer->flows.push_back(flow);
+      }
       outer->launches.insert(outer->launches.end(), sequence->launches.begin(), sequence->launches.end());
+      outer->scratch.insert(outer->scratch.end(), sequence->scratch.begin(), sequence->scratch.end());
       outer->buffers.insert(outer->buffers.end(), sequence->buffers.begin(), sequence->buffers.end());
     } else {
+      if (startsTracking(*sequence)) {
+        sequence = std::make_shared<Sequence>(*sequence);  // a queued replay may still be reading the old one
+        track(*sequence, *queue);
+        queue->compile(*sequence);
+      }
       queue->replay(sequence);
       queue->throttle(1);
     }
@@ -81,10 +93,9 @@ void defineLaunches(Napi::Object exports) {
   define(exports, "prepare", [](Call info) {
     Context& context = Context::of(info);
     Queue& queue = *context.device(integer(info[1])).queue;
-    const auto steps = info[2].As<Napi::Array>();
+    const auto program = std::make_shared<Program>(queue, info[2].As<Napi::Object>());
     context.handles.sweepAfterCollection(info.Env());
-    return context.handles.add(info[0], std::make_shared<Program>(queue, steps, amount(info[3])),
-                               steps.Length() * sizeof(Launch));
+    return context.handles.add(info[0], program, program->launches() * sizeof(Launch));
   });
   define(exports, "run", run);
   define(exports, "runOnArrays", runOnArrays);

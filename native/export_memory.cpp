@@ -4,6 +4,7 @@
 #include "cpu/thread_pool.h"
 #include "devices.h"
 #include "dtype.h"
+#include "tracking.h"
 
 namespace warpgemm {
 namespace {
@@ -97,6 +98,7 @@ void defineMemory(Napi::Object exports) {
   define(exports, "downloadSync", [](Call info) {
     const BufferRef buffer = bufferOf(info, 0);
     buffer->queue->finish();
+    if (buffer->tracked) checkStatus(*buffer);
     buffer->queue->download(downloadOf(info, *buffer));
   });
   // The caller must keep the array from other code until the promise settles: nothing can stop it being
@@ -106,8 +108,9 @@ void defineMemory(Napi::Object exports) {
     const BufferRef buffer = bufferOf(info, 0);
     Queue& queue = *buffer->queue;
     return context.promises.run(context.deviceOf(queue).waiter, info[3],
-                                [buffer, transfer = downloadOf(info, *buffer), fence = queue.fence()] {
+                                [buffer, transfer = downloadOf(info, *buffer), fence = queue.fence(), tracked = buffer->tracked] {
                                   fence->wait();
+                                  if (tracked) checkStatus(*buffer);
                                   buffer->queue->download(transfer);
                                 });
   });
@@ -126,9 +129,11 @@ void defineMemory(Napi::Object exports) {
   define(exports, "fetch", [](Call info) {
     const BufferRef from = bufferOf(info, 0), to = bufferOf(info, 1);
     require(from->bytes == to->bytes, "a fetch fills its target");
-    submitHostTask(*to->queue, [from, to, fence = from->queue->fence()] {
+    to->tracked = from->tracked;
+    const size_t bytes = to->tracked ? Buffer::withStatus(to->bytes) : to->bytes;
+    submitHostTask(*to->queue, [from, to, bytes, fence = from->queue->fence()] {
       fence->wait();
-      from->queue->download({to->data, DType::u8, from->data, DType::u8, to->bytes});
+      from->queue->download({to->data, DType::u8, from->data, DType::u8, bytes});
     });
     to->queue->throttle(1);
   });

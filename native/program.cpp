@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "dtype.h"
+#include "tracking.h"
 #include "values.h"
 
 namespace warpgemm {
@@ -120,6 +121,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   if (f.flag("shared")) p.shared = parseShared(f.get("shared"));
   if (f.flag("prefetchBlocks")) p.prefetchBlocks = f["prefetchBlocks"];
   if (f.flag("earlyBlocks")) launch.earlyBlocks = f["earlyBlocks"];
+  p.gated = f.flag("gated");
   p.tf32 = f.flag("tf32");
   if (f.flag("seed")) p.seed = f["seed"];
   if (f.flag("repack")) {
@@ -128,7 +130,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   }
   step.takesScalars = f.flag("activation");
   if (step.takesScalars) p.activation = activationOf(text(f.get("activation")));
-  size_t batchShape[kMaxBatchAxes] = {1, 1, 1, 1, 1, 1};
+  size_t batchShape[kMaxBatchAxes] = {1, 1, 1, 1, 1, 1, 1};
   p.batchAxes = f.copy("batchShape", batchShape);
   for (int axis = 0; axis < kMaxBatchAxes; ++axis) p.batchShape[axis] = Fields::divisorOf(batchShape[axis]);
 
@@ -152,6 +154,8 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   addView("out", kOut, &Params::out, &Params::outMap, &p.shared.out);
   addView("c", kC, &Params::c);
   addView("bias", kBias, &Params::bias);
+  addView("offsets", kOffsets, &Params::offsets);
+  addView("rows", kRows, &Params::rows);
 
   launch.blocks = f["blocks"];
   launch.threads = f["threads"];
@@ -161,10 +165,13 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   return step;
 }
 
-Program::Program(Queue& queue, Napi::Array steps, size_t scratchBytes)
-    : queue(queue), scratchBytes_(scratchBytes) {
-  for (uint32_t i = 0; i < steps.Length(); ++i)
-    steps_.push_back(parseStep(queue, steps.Get(i).As<Napi::Object>()));
+Program::Program(Queue& queue, Napi::Object plan) : queue(queue) {
+  const Fields f(plan);
+  scratchBytes_ = f["scratchBytes"];
+  outBytes_ = f["outBytes"];
+  checks_ = f.flag("checks");
+  const auto steps = f.get("steps").As<Napi::Array>();
+  for (uint32_t i = 0; i < steps.Length(); ++i) steps_.push_back(parseStep(queue, steps.Get(i).As<Napi::Object>()));
 }
 
 void Program::bind(Step& step, const Arguments& arguments) {
@@ -190,13 +197,22 @@ void Program::bind(Step& step, const Arguments& arguments) {
 void Program::run(Arguments& arguments, Sequence* recording) {
   if (scratchBytes_) arguments.buffers[Arguments::kScratch] = queue.scratch(scratchBytes_);
   for (Step& step : steps_) bind(step, arguments);
+  require(arguments.buffers[0] != nullptr, "a program has an output");
+  const size_t first = recording ? recording->launches.size() : 0;
+  Flow flow{arguments.buffers[0].get(), {}, checks_, first, first + steps_.size()};
+  for (int slot = outBytes_ < flow.out->bytes ? 0 : 1; slot < Arguments::kOperands; ++slot) flow.inputs[slot] = arguments.buffers[slot].get();
   if (recording) {
-    for (const Step& step : steps_) recording->launches.push_back(step.launch);
-    for (const BufferRef& buffer : arguments.buffers) {
-      if (buffer) recording->buffers.push_back(buffer);
+    recording->flows.push_back(flow);
+    for (Step& step : steps_) {
+      step.launch.params.status = {};
+      recording->launches.push_back(step.launch);
+    }
+    for (int slot = 0; slot <= Arguments::kScratch; ++slot) {
+      if (const BufferRef& buffer = arguments.buffers[slot]) (slot == Arguments::kScratch ? recording->scratch : recording->buffers).push_back(buffer);
     }
     return;
   }
+  track(flow, [&](size_t i) -> Launch& { return steps_[i].launch; });
   for (const Step& step : steps_) queue.submit(step.launch, arguments.buffers);
   queue.throttle(steps_.size());
 }

@@ -10,7 +10,7 @@
 namespace warpgemm {
 
 struct Arguments {
-  static constexpr int kOperands = 5, kScratch = kOperands;
+  static constexpr int kOperands = kMaxOperands, kScratch = kOperands;
 
   double alpha, beta;
   std::vector<BufferRef> buffers = std::vector<BufferRef>(kOperands + 1);
@@ -19,11 +19,13 @@ struct Arguments {
 
 class Program {
  public:
-  // `steps` is an array of lib/plan/step.ts's Step.
-  Program(Queue& queue, Napi::Array steps, size_t scratchBytes);
+  // `plan` is lib/plan/step.ts's Steps.
+  Program(Queue& queue, Napi::Object plan);
 
   // Queues the launches, or appends them to `recording`.
   void run(Arguments& arguments, Sequence* recording);
+
+  size_t launches() const { return steps_.size(); }
 
   Queue& queue;
 
@@ -46,7 +48,8 @@ class Program {
   void bind(Step& step, const Arguments& arguments);
 
   std::vector<Step> steps_;
-  const size_t scratchBytes_;
+  size_t scratchBytes_, outBytes_;
+  bool checks_;
 };
 
 }  // namespace warpgemm

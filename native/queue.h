@@ -17,6 +17,11 @@ struct Buffer {
   char* data;
   size_t bytes;
   Queue* queue;
+  bool tracked = false;  // its status word (kernels/status.h) is kept up to date
+
+  // The word follows the data.
+  static size_t withStatus(size_t bytes) { return (ceilDiv<size_t>(bytes, 16) + 1) * 16; }
+  uint32_t* status() const { return reinterpret_cast<uint32_t*>(data + withStatus(bytes) - 16); }
 };
 using BufferRef = std::shared_ptr<Buffer>;
 
@@ -36,7 +41,7 @@ struct TensorMapSpec {
 };
 
 // The views of a launch.
-enum Role { kA, kB, kOut, kC, kBias, kRoles };
+enum Role { kA, kB, kOut, kC, kBias, kOffsets, kRows, kRoles };
 
 struct Range {
   const char *begin, *end;
@@ -53,10 +58,20 @@ struct Launch {
   Params params;
 };
 
+// What one operation reads and writes.
+struct Flow {
+  Buffer* out;
+  Buffer* inputs[kMaxOperands];  // may be null; `out` is among them unless all of it is overwritten
+  bool checks;                   // it reads indices that the host has not seen
+  size_t first, end;             // its launches
+};
+
 // Recorded launches, with the buffers that they use.
 struct Sequence {
   std::vector<Launch> launches;
-  std::vector<BufferRef> buffers;
+  std::vector<BufferRef> buffers, scratch;
+  std::vector<Flow> flows;
+  bool tracked = false;  // all its buffers are
   std::shared_ptr<void> compiled;  // the device's own form, if it has one
 };
 
@@ -69,6 +84,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   // With `idle`, no queued work still uses the memory, so it can be filled at once.
   virtual BufferRef allocate(size_t bytes, bool idle) = 0;
+  virtual void clearStatus(const BufferRef& buffer) = 0;
   virtual void trim() = 0;
   struct Usage {
     size_t inUse, cached;

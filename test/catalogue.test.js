@@ -15,6 +15,15 @@ const ARITHMETICS = [
   ['f64', 'f64'],
 ].map(([name, dtype, precision]) => ({ name, dtype, precision }));
 
+function failuresOf(problems, forced) {
+  return problems.flatMap(({ name, a, b, options, check }) => {
+    expect(explain(a, b, { ...options, ...forced }).kernel).toBe(forced.kernel);
+    gemm(a, b, { ...options, ...forced });
+    const difference = check();
+    return difference ? [`${name}: ${difference}`] : [];
+  });
+}
+
 onEachDevice('catalogue', (device) => {
   describe.each(ARITHMETICS)('$name', ({ dtype, precision }) => {
     let problems, real;
@@ -27,13 +36,7 @@ onEachDevice('catalogue', (device) => {
     });
 
     test.each(kernelsFor(device, dtype, precision))('%s', (kernel) => {
-      const failures = problems.flatMap(({ name, a, b, options, check }) => {
-        expect(explain(a, b, { ...options, kernel, precision }).kernel).toBe(kernel);
-        gemm(a, b, { ...options, kernel, precision });
-        const difference = check();
-        return difference ? [`${name}: ${difference}`] : [];
-      });
-      expect(failures).toEqual([]);
+      expect(failuresOf(problems, { kernel, precision })).toEqual([]);
 
       // With signs at random, the error of FP32 sums stays far below its worst case of K roundings.
       const outDtype = dtype === 'f64' ? 'f64' : 'f32';
@@ -41,6 +44,17 @@ onEachDevice('catalogue', (device) => {
       expect(
         firstDifference(result, real.sums, (_, i) => 16 * ROUNDOFF[outDtype] * real.magnitudes[i]),
       ).toBeNull();
+    });
+  });
+
+  describe.each(['bf16', 'f16', 'f32', 'f64'])('%s gated', (dtype) => {
+    let problems;
+    beforeAll(() => {
+problems = PROBLEMS.map((problem) => stage(problem, dtype, device, true));
+});
+
+    test.each(kernelsFor(device, dtype, 'full', 'gated'))('%s', (kernel) => {
+      expect(failuresOf(problems, { kernel })).toEqual([]);
     });
   });
 });

@@ -3,6 +3,7 @@ const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { gemm, kernels, random } = require('warpgemm');
 const { checkKernels } = require('../dist/bench/check');
+const { multiply } = require('../dist/bench/operands');
 const { readShapes } = require('../dist/bench/shapes-file');
 const { suiteCases } = require('../dist/bench/suites');
 const { summarise } = require('../dist/bench/summary');
@@ -61,10 +62,13 @@ onEachDevice('warpgemm check', (device) => {
 });
 
 test('check notices a product that is wrong or throws', () => {
-  const faults = (multiply) => checkKernels('cpu', multiply).next().value.faults;
-  const wrongInF16 = (a, b, options) => gemm(a, b, { ...options, alpha: a.dtype === 'f16' ? 1.01 : 1 });
-  expect(faults(wrongInF16)).toEqual(Array(16).fill(expect.stringMatching(/ f16 ..: element \d+ is/)));
-  expect(faults((a) => gemm(a))[0]).toMatch(/expected a Matrix/);
+  const faults = (run) => checkKernels('cpu', run).next().value.faults;
+  const wrongInF16 = (each, set) => {
+    multiply(each, set);
+    if (each.dtype === 'f16' && each.name === 'gated') set.out.slice(-1, -1).write(set.out.slice(-1, 0, 1));
+  };
+  expect(faults(wrongInF16)).toEqual(Array(16).fill(expect.stringMatching(/^gated .* f16 ..: element \d+ is/)));
+  expect(faults((_, { a }) => gemm(a))[0]).toMatch(/expected a Matrix/);
 });
 
 test('the report is one page, in which names stay text', () => {
@@ -118,7 +122,7 @@ test('verification notices a wrong or missing result', () => {
     [300, 50],
     [40, 50],
   ].map((shape, seed) => random(shape, { dtype: 'bf16', device: 'cpu', seed }));
-  const sample = new Sample({ a, b, out });
+  const sample = new Sample({ m: 40, n: 50, k: 300, batches: 1, dtype: 'bf16' }, { a, b, out });
   const computations = [
     () => gemm(a, b, { out }),
     () => undefined,

@@ -62,9 +62,11 @@ test.each(Object.values(targets))('every problem has a plan within the limits of
     layout: fc.constantFrom('nn', 'nt', 'tn', 'tt'),
     dtype: fc.constantFrom('f64', 'f32', 'f16', 'bf16'),
     offset: fc.constantFrom(0, 1),
+    gated: fc.boolean(),
+    experts: fc.constantFrom(undefined, undefined, 1, 256),
   });
   const property = fc.property(
-    cases.filter((each) => bytesOf(each) < target.memoryBytes),
+    cases.map((each) => (each.experts ? { ...each, batches: 1, layout: `n${each.layout[1]}` } : each)).filter((each) => bytesOf(each) < target.memoryBytes),
     (each) => {
       const { steps, scratchBytes, choice } = planGemm(problemOf(each), target);
       expect(target.kernels).toContain(choice.kernel);

@@ -31,13 +31,14 @@ function narrowed(shape) {
 function calls(extent, batch) {
   const shapes = batch.chain((full) =>
     fc
-      .tuple(narrowed(full), narrowed(full), extent, extent, extent, fc.nat(9))
-      .map(([aBatch, bBatch, m, n, k, die]) => ({
+      .tuple(narrowed(full), narrowed(full), extent, extent, extent, fc.nat(9), fc.nat(4))
+      .map(([aBatch, bBatch, m, n, k, die, gate]) => ({
+        gated: gate === 0 && die !== 1 && die !== 2,
         a: integers(die < 1 || die === 2 ? [k] : [...aBatch, m, k], m),
-        b: integers(die === 1 || die === 2 ? [k] : [...bBatch, k, n], n),
+        b: integers(die === 1 || die === 2 ? [k] : [...bBatch, k, gate === 0 ? 2 * n : n], n),
       })),
   );
-  return fc.tuple(shapes, fc.constantFrom('f64', 'f32', 'f16', 'bf16')).chain(([{ a, b }, dtype]) => {
+  return fc.tuple(shapes, fc.constantFrom('f64', 'f32', 'f16', 'bf16')).chain(([{ a, b, gated }, dtype]) => {
     const { shape } = referenceGemm(a, b);
     const anyFloat = fc.oneof(fc.constant(dtype), fc.constantFrom(...FLOATS));
     const addend = (own, seed) => placement(own, anyFloat).map((how) => ({ own, seed, how }));
@@ -47,8 +48,9 @@ function calls(extent, batch) {
       b: placement(b.shape, fc.constant(dtype)).map((how) => ({ own: b.shape, seed: 2, how })),
       c: optional(narrowed(shape).chain((own) => addend(own, 3))),
       bias: optional(addend([b.shape.length > 1 ? b.shape.at(-1) : 1], 4)),
-      out: placement(shape, anyFloat),
+      out: placement(gated ? shape.with(-1, shape.at(-1) / 2) : shape, anyFloat),
       fresh: fc.boolean(),
+      gated: fc.constant(gated),
       alpha: fc.constantFrom(undefined, 0, -1, 0.125),
       beta: fc.constantFrom(undefined, 0, 0.5),
       activation: optional(fc.constantFrom(...Object.keys(ACTIVATIONS))),
@@ -56,23 +58,24 @@ function calls(extent, batch) {
   });
 }
 
-function checkCall({ dtype, out, fresh, alpha, beta, activation, ...inputs }, device) {
+function checkCall({ dtype, out, fresh, alpha, beta, activation, gated, ...inputs }, device) {
   const [arrays, views] = [{}, {}];
   for (const [name, input] of Object.entries(inputs).filter(([, given]) => given)) {
     arrays[name] = integers(input.own, input.seed);
     views[name] = embed(arrays[name], { ...input.how, device }).view;
   }
-  const scalars = { alpha, beta: views.c && beta, activation };
+  const scalars = { alpha, beta: views.c && beta, activation, gated };
   const expected = referenceGemm(arrays.a, arrays.b, { ...scalars, c: arrays.c, bias: arrays.bias });
-  if (out.dtype === 'f8e4m3')
-    expected.values = expected.values.map((value) => Math.min(Math.max(value, -448), 448));
+  // Beyond these, results saturate or overflow.
+  const largest = { f8e4m3: 448, f8e5m2: 57344, f16: 65520 }[out.dtype] ?? Infinity;
+  expected.values = expected.values.map((value) => (Math.abs(value) < largest ? value : roundTo(out.dtype, value)));
   const tolerance = activation && activationTolerance(dtype, out.dtype);
   const options = { ...scalars, c: views.c, bias: views.bias };
   if (fresh) {
     const result = gemm(views.a, views.b, { ...options, outDtype: out.dtype });
     const wanted = tolerance ? expected.values : expected.values.map((value) => roundTo(out.dtype, value));
     expect([result.shape, result.dtype]).toEqual([expected.shape, out.dtype]);
-    expect(firstDifference(result.readSync(), wanted, tolerance)).toBeNull();
+    expect(firstDifference(result.readSync(), wanted, tolerance && ((value, i) => tolerance(value, i, expected.gains?.[i])))).toBeNull();
   } else {
     const { view, check } = outputFor(expected, { ...out, device, tolerance });
     expect(gemm(views.a, views.b, { ...options, out: view })).toBe(view);

@@ -10,10 +10,10 @@ const { PROBLEMS, stage } = require('./support/problems');
 
 const MANY_TILES = { name: 'many tiles to each cluster', mnk: [264, 264, 136], aBatch: [8, 1], bBatch: [6] };
 
-function schedules(device, dtype, precision) {
+function schedules(device, dtype, precision, gated) {
   const problems = [...PROBLEMS.filter(({ options }) => !options?.activation), MANY_TILES];
   test.each(problems)('$name', (description) => {
-    const { a, b, options, check } = stage(description, dtype, device);
+    const { a, b, options, check } = stage(description, dtype, device, gated);
     const call = checkCall(a, b, { ...options, precision });
     const { target } = call.a.storage.device;
     let candidates = candidatesFor(checkProblem(call).problem, target, target.kernels);
@@ -33,5 +33,6 @@ function schedules(device, dtype, precision) {
 
 onGpu('schedules', (device) => {
   describe.each(['bf16', 'f64'])('%s', (dtype) => schedules(device, dtype));
+  describe.each(['bf16', 'f32'])('%s gated', (dtype) => schedules(device, dtype, undefined, true));
   describe.each(['fast', 'tf32'])('f32 %s', (precision) => schedules(device, 'f32', precision));
 });

@@ -2,7 +2,7 @@
 import { BYTES } from '../../lib/dtype';
 import { roundUp } from '../../lib/math';
 import { bytesOf, flopsOf, LAYOUTS, type Case } from '../case';
-import { uniform } from '../suites';
+import { uniform } from '../uniform';
 
 /** Larger products only repeat what these show. */
 const MAX_FLOPS = 4e11;

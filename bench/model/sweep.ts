@@ -7,6 +7,7 @@ import { candidatesFor, chooseCandidate } from '../../lib/plan/plan';
 import { shortlist, timeCandidates, withDefault } from '../../lib/tune/trial';
 import type { Case } from '../case';
 import { withOperands } from '../measure';
+import { optionsFor } from '../operands';
 import { problemOf } from '../problem';
 import type { Rig } from '../rig';
 
@@ -26,11 +27,11 @@ export function sweep(rig: Rig, benchmark: Case, count: number): Promise<Sweep> 
   const portable = all.filter(({ choice }) => !isHopper(choice.kernel) && choice.clusterK === 1);
   const chosen = new Set([...shortlist(portable, count / 8), ...shortlist(all, count)]);
   const candidates = withDefault(usual, [...chosen].slice(0, count));
-  return withOperands(rig, benchmark, 0, async ([{ a, b, out }]) => {
+  return withOperands(rig, benchmark, 0, async ([set]) => {
     const seconds = await timeCandidates(
       rig.stopwatch,
-      checkCall(a, b, { precision: benchmark.precision }),
-      Matrix.tensorOf('sweep', out),
+      checkCall(set.a, set.b, { ...optionsFor(benchmark, set), out: undefined }),
+      Matrix.tensorOf('sweep', set.out),
       candidates,
       ROUNDS,
     );

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kWorkspaceBytes = 64 << 20;
 constexpr int kHeuristics = 8;
 constexpr int kCompute32F = 68, kCompute64F = 70, kComputeTf32 = 77;
-constexpr int kTransposeA = 3, kTransposeB = 4;                                      // of the operation
+constexpr int kTransposeA = 3, kTransposeB = 4, kEpilogue = 7, kBias = 8;                                      // of the operation
 constexpr int kBatchCount = 5, kBatchStride = 6;                                     // of a layout
 constexpr int kMaxWorkspace = 1, kReductions = 3, kAlignmentA = 5, kAlignmentD = 8;  // of the preference
 constexpr uint32_t kReduceInPlace = 1, kReduceInComputeType = 2;
@@ -52,7 +52,7 @@ size_t loadCublasLt(const std::string& path) {
 }
 
 // cuBLAS is column-major, so it is asked for the transposed product, with b as its first operand.
-LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64) {
+LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64), residual_(p.residual) {
   const cudaDataType type = doubles_                ? CUDA_R_64F
                             : p.dtype == DType::f32 ? CUDA_R_32F
                             : p.dtype == DType::f16 ? CUDA_R_16F
@@ -64,6 +64,7 @@ LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64) {
                       doubles_ ? CUDA_R_64F : CUDA_R_32F);
   set<int32_t>("MatmulDesc", operation_, kTransposeA, p.bTransposed);
   set<int32_t>("MatmulDesc", operation_, kTransposeB, p.aTransposed);
+  set("MatmulDesc", operation_, kEpilogue, p.epilogue);
   const auto layout = [&](int64_t rows, int64_t cols, bool transposed) {
     if (transposed) std::swap(rows, cols);
     const Descriptor descriptor = create("MatrixLayout", type, cols, rows, cols);
@@ -92,11 +93,12 @@ LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64) {
   heuristics_.resize(found);
 }
 
-void LtPlan::launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, void* out) const {
+void LtPlan::launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c, const void* bias, void* out) const {
   static const double doubles[2] = {1, 0};
   static const float floats[2] = {1, 0};
   const auto scalar = [&](int i) { return doubles_ ? static_cast<const void*>(&doubles[i]) : &floats[i]; };
-  call("Matmul", handle, operation_.get(), scalar(0), b, b_.get(), a, a_.get(), scalar(1), out, out_.get(),
+  if (bias) set("MatmulDesc", operation_, kBias, bias);
+  call("Matmul", handle, operation_.get(), scalar(0), b, b_.get(), a, a_.get(), scalar(!residual_), c, out_.get(),
        out, out_.get(), heuristics_.at(algorithm).algorithm, workspace, kWorkspaceBytes, stream);
 }
 

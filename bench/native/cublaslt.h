@@ -19,6 +19,8 @@ struct LtProblem {
   int32_t batches;
   bool aTransposed, bTransposed;
   uint32_t alignment;  // of the three base addresses, in bytes
+  uint32_t epilogue;  // a cublasLtEpilogue_t
+  bool residual;
 };
 
 // The top heuristics for one problem.
@@ -27,7 +29,7 @@ class LtPlan {
   explicit LtPlan(const LtProblem& problem);
 
   size_t algorithms() const { return heuristics_.size(); }
-  void launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, void* out) const;
+  void launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c, const void* bias, void* out) const;
 
   // cublasLtMatmulHeuristicResult_t
   struct Heuristic {
@@ -41,7 +43,7 @@ class LtPlan {
  private:
   using Descriptor = std::shared_ptr<void>;
 
-  const bool doubles_;
+  const bool doubles_, residual_;
   Descriptor operation_, a_, b_, out_;
   std::vector<Heuristic> heuristics_;
 };

@@ -1,4 +1,5 @@
-// Copies, conversions and fills on the CPU.
+// Copies, conversions, gathers and fills on the CPU.
+#include "combine.h"
 #include "cpu/kernels.h"
 #include "cpu/thread_pool.h"
 #include "random.h"
@@ -64,6 +65,12 @@ void copy(const Params& p) {
             }
           }
         });
+  });
+}
+
+void combine(const Params& p) {
+  forRanges(p.schedule.tiles, 4 * greater(p.rows.cols, 1), [&](size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) combineTile(p, index);
   });
 }
 

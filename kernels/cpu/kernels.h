@@ -14,6 +14,7 @@ using Kernel = void (*)(const Params&);
 Kernel findProduct(const std::string& name);
 
 void copy(const Params& p);
+void combine(const Params& p);
 void zeros(const Params& p);
 void random(const Params& p);
 

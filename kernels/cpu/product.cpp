@@ -1,12 +1,13 @@
 // The CPU product. Threads take tiles of the output. For each block of K, a thread packs both operands and
 // runs the macro-kernel over them; sums stay in its own buffer until the epilogue, so they are rounded once.
+#include <algorithm>
 #include <vector>
 
 #include "cpu/kernels.h"
 #include "cpu/micro_kernel.h"
 #include "cpu/pack.h"
 #include "cpu/thread_pool.h"
-#include "quad.h"
+#include "groups.h"
 
 namespace warpgemm::cpu {
 namespace {
@@ -41,27 +42,24 @@ WG_INLINE void macroKernel(const typename Micro::Sum* a, int aPitch, const typen
   }
 }
 
+// `sums` are the tile's micro-tiles, column by column.
 template <class Micro>
-WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
+WG_INLINE void sumTile(const Params& p, const Tile& tile, int rows, int cols, typename Micro::Sums* sums) {
   using Sum = typename Micro::Sum;
   constexpr int kDepth = kPanelBytes / sizeof(Sum);
   constexpr int kPitch = kDepth + 64 / sizeof(Sum);  // spreads rows over the cache's sets
-  const Tile tile = locateTile(p.schedule, index, p.schedule.tileM, p.schedule.tileN);
   const Operand a = operandA(p), b = operandB(p);
-  const int rows = lesser(p.schedule.tileM, a.extent - tile.row),
-            cols = lesser(p.schedule.tileN, b.extent - tile.col);
   const int rowPanels = ceilDiv(rows, Micro::kRows), colPanels = ceilDiv(cols, Micro::kCols);
   Sum* const aPanels = threadBuffer<Sum, 0>(rowPanels * Micro::kRows * kPitch);
   Sum* const bPanels = threadBuffer<Sum, 1>(colPanels * Micro::kCols * kDepth);
 
-  auto* const sums = threadBuffer<typename Micro::Sums, 2>(rowPanels * colPanels);
   for (int i = 0; i < rowPanels * colPanels; ++i) {
     sums[i] = {{}, tile.row + i % rowPanels * Micro::kRows, tile.col + i / rowPanels * Micro::kCols};
   }
 
   const int64_t aOffset = batchOffset(p, p.a, tile.batch) + tile.row * a.freeStride;
   const int64_t bOffset = batchOffset(p, p.b, tile.batch) + tile.col * b.freeStride;
-  for (int k = 0; k < p.a.cols; k += kDepth) {
+  for (int k = 0; k < p.a.cols && !tile.blank; k += kDepth) {
     const int depth = lesser(kDepth, p.a.cols - k);
     packPanels<Micro::kCols>(b, bOffset + k * b.kStride, cols, depth, bPanels);
     roundIfTf32(p.tf32, bPanels, colPanels * Micro::kCols * depth);
@@ -73,41 +71,84 @@ WG_INLINE void multiplyTile(const Params& p, uint32_t index) {
     byRows ? macroKernel<Micro, kPitch, 1>(aPanels, kPitch, bPanels, rows, cols, depth, sums)
            : macroKernel<Micro, 1, Micro::kRows>(aPanels, depth, bPanels, rows, cols, depth, sums);
   }
-  for (int i = 0; i < rowPanels * colPanels; ++i) {
-    applyEpilogue(p, tile.batch, sums[i]);
-    storeFragment(p, tile.batch, sums[i]);
+}
+
+template <class Micro>
+WG_INLINE void multiplyTile(const Params& p, const Tile& tile) {
+  using Sums = typename Micro::Sums;
+  const int rows = lesser(p.schedule.tileM, tile.rowEnd - tile.row), cols = lesser(p.schedule.tileN, p.b.cols - tile.col);
+  const int count = ceilDiv(rows, Micro::kRows) * ceilDiv(cols, Micro::kCols);
+  Sums* const sums = threadBuffer<Sums, 2>(count * (1 + p.gated));
+  for (int half = 0; half <= p.gated; ++half) sumTile<Micro>(p, halfOf(p, tile, half), rows, cols, sums + half * count);
+  const auto finish = [&](auto& halves) WG_INLINED {
+    applyEpilogue(p, tile, halves);
+    storeFragment(p, tile.batch, tile.rowEnd, halves[0]);
+  };
+  for (int i = 0; i < count; ++i) {
+    if (p.gated) {
+      Sums halves[2] = {sums[i], sums[count + i]};
+      finish(halves);
+    } else {
+      finish(reinterpret_cast<Sums(&)[1]>(sums[i]));
+    }
   }
 }
 
 template <int VectorBytes, int Rows>
-WG_INLINE void multiplyTileOfAnyType(const Params& p, uint32_t index) {
-  if (p.a.dtype == DType::f64) return multiplyTile<MicroKernel<double, VectorBytes, Rows>>(p, index);
-  multiplyTile<MicroKernel<float, VectorBytes, Rows>>(p, index);
+WG_INLINE void multiplyTileOfAnyType(const Params& p, const Tile& tile) {
+  if (p.a.dtype == DType::f64) return multiplyTile<MicroKernel<double, VectorBytes, Rows>>(p, tile);
+  multiplyTile<MicroKernel<float, VectorBytes, Rows>>(p, tile);
 }
 
-__attribute__((flatten)) void portableTile(const Params& p, uint32_t index) {
-  multiplyTileOfAnyType<16, 6>(p, index);
+__attribute__((flatten)) void portableTile(const Params& p, const Tile& tile) {
+  multiplyTileOfAnyType<16, 6>(p, tile);
 }
 
 #ifdef __x86_64__
-__attribute__((flatten, target("avx2,fma"))) void avx2Tile(const Params& p, uint32_t index) {
-  multiplyTileOfAnyType<32, 6>(p, index);
+__attribute__((flatten, target("avx2,fma"))) void avx2Tile(const Params& p, const Tile& tile) {
+  multiplyTileOfAnyType<32, 6>(p, tile);
 }
 
-__attribute__((flatten, target("avx512f,avx512bw,avx512vl,fma"))) void avx512Tile(const Params& p,
-                                                                                  uint32_t index) {
-  multiplyTileOfAnyType<64, 12>(p, index);
+__attribute__((flatten, target("avx512f,avx512bw,avx512vl,fma"))) void avx512Tile(const Params& p, const Tile& tile) {
+  multiplyTileOfAnyType<64, 12>(p, tile);
 }
 #endif
 
-template <void (*MultiplyTile)(const Params&, uint32_t)>
+// As tiles.cuh numbers them.
+class Tiles {
+ public:
+  explicit Tiles(const Params& p) : p_(p) {
+    for (int index = 0; p.offsets.data && index <= p.offsets.cols; ++index) {
+      const Group group = Group::at(p, index);
+      ordered_ &= group.isOrdered();
+      starts_.push_back(starts_.back() + group.tiles(p.schedule, p.schedule.tileM));
+    }
+  }
+
+  size_t count() const { return !p_.offsets.data ? p_.schedule.tiles : ordered_ ? starts_.back() : 0; }
+
+  Tile locate(uint32_t index) const {
+    const Schedule& s = p_.schedule;
+    if (!p_.offsets.data) return locateProductTile(p_, index, s.tileM, s.tileN);
+    const int group = std::upper_bound(starts_.begin(), starts_.end(), index) - starts_.begin() - 1;
+    return Group::at(p_, group).tile(p_, index - starts_[group], s.tileM, s.tileN);
+  }
+
+ private:
+  const Params& p_;
+  std::vector<uint32_t> starts_{0};
+  bool ordered_ = true;
+};
+
+template <void (*MultiplyTile)(const Params&, const Tile&)>
 void product(const Params& p) {
   const Schedule& s = p.schedule;
   const double tileFlops = 2.0 * greater(lesser(s.tileM, p.out.rows), 8) *
                            greater(lesser(s.tileN, p.out.cols), 32) * (p.a.cols + 8.0);
   const size_t step = size_t(std::ceil(kFlopsPerTask / tileFlops));
-  parallelFor(ceilDiv<size_t>(s.tiles, step), threadCount(), [&](size_t task) {
-    for (size_t i = task * step; i < lesser<size_t>((task + 1) * step, s.tiles); ++i) MultiplyTile(p, i);
+  const Tiles tiles(p);
+  parallelFor(ceilDiv(tiles.count(), step), threadCount(), [&](size_t task) {
+    for (size_t i = task * step; i < lesser((task + 1) * step, tiles.count()); ++i) MultiplyTile(p, tiles.locate(i));
   });
 }
 

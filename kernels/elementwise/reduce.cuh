@@ -36,7 +36,7 @@ struct Reduce {
       for (uint32_t i = 0; i < 4 * kInFlight; ++i) sums.at(0, i % 4) += parts[i / 4].at[i % 4];
     }
     applyEpilogue(p, tile.batch, sums);
-    storeFragment(p, tile.batch, sums);
+    storeFragment(p, tile.batch, p.out.rows, sums);
   }
 };
 

@@ -45,7 +45,7 @@ class Direct {
     });
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    storeFragment(p, tile.batch, sums);
+    storeFragment(p, tile.batch, p.out.rows, sums);
   }
 
  private:

@@ -21,7 +21,7 @@ class Dmma {
     const Params& p;
 
     WG_DEVICE Writer(const Params& p, uint32_t) : p(p) {}
-    WG_DEVICE void write(uint32_t batch, Sums& sums) { storeFragment(p, batch, sums); }
+    WG_DEVICE void write(const Tile& tile, Sums& sums) { storeFragment(p, tile.batch, tile.rowEnd, sums); }
     WG_DEVICE void close() {}
   };
 

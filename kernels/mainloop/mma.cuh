@@ -8,6 +8,7 @@
 #include "mainloop/mma_loader.cuh"
 #include "overlap.cuh"
 #include "store/writer.cuh"
+#include "tiles.cuh"
 
 namespace warpgemm {
 
@@ -30,8 +31,9 @@ class Mma {
   static WG_DEVICE void run(const Params& p) {
     const int warp = warpIndex();
     warmParams(p, warp, Config::threads / 32);
-    const Tile tile = locateTile(p.schedule, ptx::clusterIndex(), Config::tileM, Config::tileN,
-                                 placeInCluster(p.schedule, ptx::clusterRank()));
+    Tiles<Config> tiles(p);
+    if (Config::grouped && blockIdx.x >= tiles.count()) return;
+    const Tile tile = tiles.locate(ptx::clusterIndex(), placeInCluster(p.schedule, ptx::clusterRank()));
 #if __CUDA_ARCH__ >= 900
     const uint32_t barrier = ptx::sharedBase() + kStages * kStageBytes + warp * 8;
     if (p.schedule.clusterK > 1) {
@@ -43,9 +45,23 @@ class Mma {
     // A spare warp lets the next kernel in at once, even while the others have started early.
     if (Config::threads > kThreads && warp == kWarps) return awaitPreviousKernel();
 
-    Sums sums{};
+    Sums sums[1 + Config::gated];
+    WG_UNROLL
+    for (int half = 0; half <= Config::gated; ++half) multiplyTile(p, halfOf(p, tile, half), warp, sums[half]);
+    if (sums[0].firstRow >= tile.rowEnd || sums[0].firstCol >= p.out.cols) return;
+#if __CUDA_ARCH__ >= 900
+    if (p.schedule.clusterK > 1 && !sumAcrossCluster(p, sums, warp, barrier)) return;
+#endif
+    awaitPreviousKernel();
+    applyEpilogue(p, tile, sums);
+    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile, sums[0]);
+  }
+
+ private:
+  static WG_DEVICE void multiplyTile(const Params& p, const Tile& tile, int warp, Sums& sums) {
+    sums = {};
     const int warpRow = warp / kWarpCols * Config::warpM, warpCol = warp % kWarpCols * Config::warpN;
-    withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
+    withOperandFlags<Config::grouped>(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
       const auto run = [&](auto aShifted, auto bShifted) WG_INLINED {
         using A = MmaOperand<MmaTileShape<Config::tileM, Config::tileK, aKMajor, true>, aShifted, kThreads>;
         using B = MmaOperand<MmaTileShape<Config::tileN, Config::tileK, bKMajor, false>, bShifted, kThreads>;
@@ -61,19 +77,10 @@ class Mma {
     });
     ptx::waitCopies<0>();
     ptx::syncFirst<kThreads>();
-
     sums.firstRow = tile.row + warpRow;
     sums.firstCol = tile.col + warpCol;
-    if (sums.firstRow >= p.out.rows || sums.firstCol >= p.out.cols) return;
-#if __CUDA_ARCH__ >= 900
-    if (p.schedule.clusterK > 1 && !sumAcrossCluster(p, sums, warp, barrier)) return;
-#endif
-    awaitPreviousKernel();
-    applyEpilogue(p, tile.batch, sums);
-    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile.batch, sums);
   }
 
- private:
   template <bool IsBf16, class A, class B>
   static WG_DEVICE void multiply(const Params& p, const Tile& tile, A& a, B& b, Sums& sums) {
     if (!startsEarly(p)) {

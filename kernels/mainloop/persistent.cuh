@@ -1,11 +1,12 @@
 // What the Hopper families share: persistent blocks of one to three consumer warpgroups, followed by the
-// warps that load for them, by TMA or, in entries that `realign`, by cp.async.
+// warps that load for them, by TMA or, in entries that `realign` or are `grouped`, by cp.async.
 //
 // Cooperative consumers split a tile's rows. Ping-pong consumers take whole tiles in turn, so that one's
 // epilogue runs behind the other's main loop.
 #pragma once
 
 #include "cluster_sum.cuh"
+#include "entry.cuh"
 #include "epilogue.h"
 #include "mainloop/tma_producer.cuh"
 #include "overlap.cuh"
@@ -17,15 +18,17 @@ namespace warpgemm {
 template <class Config>
 struct Persistent {
   static constexpr int kConsumers = Config::consumers;
+  static constexpr bool kCopies = Config::realign || Config::grouped;
+  static constexpr int kHalves = 1 + Config::gated;
   static constexpr int kTeam = Config::pingPong ? 1 : kConsumers;  // consumers that work on one tile
   static constexpr int kConsumerRows = Config::tileM / kTeam;
   // Where a block has a multiprocessor to itself, the other warpgroups give registers to the consumers.
   static constexpr bool kTradesRegisters = Config::blocksPerSm == 1;
-  static constexpr int kLoaderRegisters = Config::realign ? 56 : kConsumers == 2 ? 40 : 32;
+  static constexpr int kLoaderRegisters = kCopies ? 56 : kConsumers == 2 ? 40 : 32;
   static constexpr int kConsumerRegisters = ((kConsumers == 2 ? 504 : 512) - kLoaderRegisters) / kConsumers;
   static constexpr int kFirstLoader = 4 * kConsumers;
-  static constexpr int kLoaders = kTradesRegisters || Config::realign ? 4 : kProducers + 1;
-  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0);
+  static constexpr int kLoaders = kTradesRegisters || kCopies ? 4 : kProducers + 1;
+  static_assert(kConsumerRows % 64 == 0 && Config::tileN % 8 == 0 && !(Config::gated && Config::pingPong));
 
   // Of a warp that runs wgmma.
   using WgmmaSums = Strips<kConsumerRows / 64, Config::tileN, 64>;
@@ -33,7 +36,7 @@ struct Persistent {
   // Called by every warp. `converters` warps work on each stage between its loading and its use.
   template <class Producer>
   static WG_DEVICE void start(const Params& p, int warp, int converters = 0) {
-    if (!Config::realign && warp == kFirstLoader && ptx::electOne()) {
+    if (!kCopies && warp == kFirstLoader && ptx::electOne()) {
       ptx::prefetchMap(p.aMap);
       ptx::prefetchMap(p.bMap);
     }
@@ -47,14 +50,14 @@ struct Persistent {
   static WG_DEVICE void load(const Params& p, int warp) {
     const int producer = warp - kFirstLoader;
     const StageRing ring(p);
-    if constexpr (Config::realign) {
+    if constexpr (kCopies) {
       if (p.shared.out.count && threadIdx.x == kConsumers * 128 + 127) ptx::prefetchMap(p.outMap);
-      produceTiles(p, Producer(p, ring), threadIdx.x == kConsumers * 128, Config::tileM, Config::tileN);
+      produceTiles<Config>(p, Producer(p, ring), threadIdx.x == kConsumers * 128);
     } else if (producer == kProducers) {
       if (p.shared.out.count && ptx::electOne()) ptx::prefetchMap(p.outMap);
       awaitPreviousKernel();  // so that the next kernel is let in at once
     } else if (producer < kProducers && ptx::electOne()) {
-      produceTiles(p, Producer(p, ring, producer), producer == 0, Config::tileM, Config::tileN);
+      produceTiles<Config>(p, Producer(p, ring, producer), producer == 0);
     }
   }
 
@@ -66,8 +69,9 @@ struct Persistent {
     StageRing ring(p);
     Writer writer(p, ptx::sharedBase() + p.shared.stagingOffset + warp * p.shared.warpStagingBytes);
 
-    for (TileFeed feed{p}; !feed.done(); feed.advance()) {
-      const Tile tile = locateTile(p.schedule, uniform(feed.index), Config::tileM, Config::tileN, place);
+    Tiles<Config> tiles(p);
+    for (TileFeed feed{p, tiles.count()}; !feed.done(); feed.advance()) {
+      const Tile tile = tiles.locate(uniform(feed.index), place);
       if constexpr (Config::pingPong) {
         if (feed.taken % 2 != consumer) {
           ring.skip(tile.kBlocks);
@@ -77,18 +81,20 @@ struct Persistent {
         ptx::waitBarrier(Control::turn(consumer), (feed.taken / 2 + consumer + 1) & 1);
       }
 
-      Sums sums;
-      multiply(tile, ring, sums);
-      bool stores = sums.firstRow < p.out.rows && sums.firstCol < p.out.cols;
+      Sums sums[kHalves];
+      WG_UNROLL
+      for (int half = 0; half < kHalves; ++half) multiply(halfOf(p, tile, half), ring, sums[half]);
+      bool stores = sums[0].firstRow < tile.rowEnd && sums[0].firstCol < p.out.cols;
       if constexpr (std::is_same_v<typename Sums::Sum, float>) {
         if (stores && p.schedule.clusterK > 1)
           stores = sumAcrossCluster(p, sums, warp, Control::partials(warp));
       }
       awaitPreviousKernel();
       if (!stores) continue;
-      applyEpilogue(p, tile.batch, sums);
-      writer.write(tile.batch, sums);
+      applyEpilogue(p, tile, sums);
+      writer.write(tile, sums[0]);
     }
+    if constexpr (!Config::grouped) passStatusOn(p);
     writer.close();
   }
 

@@ -4,7 +4,7 @@
 #include "epilogue.h"
 #include "overlap.cuh"
 #include "ptx/shared.cuh"
-#include "quad.h"
+#include "tiles.cuh"
 
 namespace warpgemm {
 
@@ -89,21 +89,27 @@ class Simt {
 
  public:
   static WG_DEVICE void run(const Params& p) {
-    const Tile tile = locateTile(p.schedule, blockIdx.x, Config::tileM, Config::tileN);
+    Tiles<Config> tiles(p);
+    if (Config::grouped && blockIdx.x >= tiles.count()) return;
+    const Tile tile = tiles.locate(blockIdx.x);
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     // Shared memory serves 16-byte loads fastest when neighbouring lanes form 2 x 2 squares.
     const int row = warp / kWarpCols * 4 * kRows + (lane / 16 * 2 + lane % 2) * 4;
     const int col = warp % kWarpCols * 8 * kCols + lane / 2 % 8 * 4;
     awaitOperands(p);
 
-    Sums sums{};
-    withFlags([&](auto aKMajor, auto bKMajor) { multiply<aKMajor, bKMajor>(p, tile, row, col, sums); },
-              !p.a.transposed, p.b.transposed);
-    sums.firstRow = tile.row + row;
-    sums.firstCol = tile.col + col;
+    Sums sums[1 + Config::gated] = {};
+    WG_UNROLL
+    for (int half = 0; half <= Config::gated; ++half) {
+      if (half > 0) __syncthreads();
+      withFlags([&](auto aKMajor, auto bKMajor) WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, sums[half]); },
+                !p.a.transposed, p.b.transposed);
+      sums[half].firstRow = tile.row + row;
+      sums[half].firstCol = tile.col + col;
+    }
     awaitPreviousKernel();
-    applyEpilogue(p, tile.batch, sums);
-    storeFragment(p, tile.batch, sums);
+    applyEpilogue(p, tile, sums);
+    storeFragment(p, tile.batch, tile.rowEnd, sums[0]);
   }
 
  private:
@@ -162,7 +168,7 @@ class Simt {
     loadFragments(0);
 
     const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
-    const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b);
+    const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b) && (AKMajor || !Config::grouped);
     const int wholeBlocks = interior && vectors && !p.tf32 ? (kEnd - k) / kDepth - 1 : 0;
     int block = 0;
     WG_ROLLED

@@ -21,7 +21,7 @@ class Split {
   static_assert(!Config::pingPong && Block::kConsumerRows == 64);
   static_assert(!Block::kTradesRegisters || Config::threads == 512);
   static constexpr int kLoaderRegisters = Block::kLoaderRegisters,
-                       kConsumerRegisters = Config::realign ? 192 : 200;
+                       kConsumerRegisters = (Config::realign ? 184 : 192) + (kPieces == 1 ? 8 : 0);
 
   // Left to themselves, two consumers fall into step and both leave the Tensor Cores idle at once.
   static constexpr bool kTakesTurns = Block::kTradesRegisters;
@@ -29,7 +29,7 @@ class Split {
 
   using Producer =
       std::conditional_t<Config::realign, WideProducer<Config::tileM, Config::tileN>, TmaProducer<32>>;
-  using Converter = SplitConverter<kPieces, Config::tileM, Config::tileN, Config::converters>;
+  using Converter = SplitConverter<Config>;
   using Stage = PieceStage<kPieces, Config::tileN>;
   using Line = Pieces<kPieces>;
   using Sums = typename Block::WgmmaSums;
@@ -40,9 +40,9 @@ class Split {
     StripWriter<Sums, true> staged;
 
     WG_DEVICE Writer(const Params& p, uint32_t buffer) : p(p), staged(p, buffer) {}
-    WG_DEVICE void write(uint32_t batch, Sums& sums) {
-      Block::kTradesRegisters&& p.shared.out.count ? staged.writeFloats(batch, sums)
-                                                   : storeFragment(p, batch, sums);
+    WG_DEVICE void write(const Tile& tile, Sums& sums) {
+      Block::kTradesRegisters&& p.shared.out.count ? staged.writeFloats(tile, sums)
+                                                   : storeFragment(p, tile.batch, tile.rowEnd, sums);
     }
     WG_DEVICE void close() { staged.close(); }
   };

@@ -29,12 +29,13 @@ struct PieceStage {
   static WG_INLINE constexpr int runOf(bool aKMajor) { return Count == 1 ? 1 : aKMajor ? 8 : 2; }
 };
 
-template <int Count, int TileM, int TileN, int Warps>
+template <class Config>
 class SplitConverter {
-  using Stage = PieceStage<Count, TileN>;
+  static constexpr int kCount = Config::pieces, kWidth = Config::tileN;
+  using Stage = PieceStage<kCount, kWidth>;
   using Lines = WideTile<float, true, true>;
-  static constexpr int kTeams = Warps / Stage::kWarps;
-  static_assert(Count != 2 || (kTeams == 1 && TileN <= 128), "a column's scale stays with one thread");
+  static constexpr int kTeams = Config::converters / Stage::kWarps;
+  static_assert(kCount != 2 || (kTeams == 1 && kWidth <= 128 && !Config::gated), "a column's scale stays with one thread");
 
  public:
   static WG_DEVICE void run(const Params& p, int warp) {
@@ -43,17 +44,18 @@ class SplitConverter {
     StageRing ring(p);
     const int col = warp % Stage::kWarps * 32 + laneIndex();
     const ClusterPlace place = placeInCluster(p.schedule, ptx::clusterRank());
+    const PlainTiles<Config> tiles(p);
     const auto convertTiles = [&](auto aKMajor, auto bKMajor) {
-      for (TileFeed feed{p}; !feed.done(); feed.advance()) {
+      for (TileFeed feed{p, tiles.count()}; !feed.done(); feed.advance()) {
         HalfScale scale;
         WG_ROLLED
-        for (int left = locateTile(p.schedule, feed.index, TileM, TileN, place).kBlocks; left > 0;
+        for (int left = tiles.locate(feed.index, place).kBlocks * (1 + Config::gated); left > 0;
              --left, ring.advance()) {
           // A team keeps to its own stages, so that it sees every phase of their barriers.
           if (ring.stage % kTeams != team) continue;
           ring.waitFull();
           WG_ROLLED
-          for (int first = 0; first < TileN; first += 128)
+          for (int first = 0; first < kWidth; first += 128)
             convert<Stage::runOf(aKMajor), bKMajor>(ring.address() + p.shared.bOffset + first * 128, col,
                                                     scale);
           ptx::fenceForTma();
@@ -62,7 +64,7 @@ class SplitConverter {
         }
       }
     };
-    withFlags(convertTiles, Count > 1 && !p.a.transposed, p.b.transposed);
+    withFlags(convertTiles, kCount > 1 && !p.a.transposed, p.b.transposed);
   }
 
  private:
@@ -71,22 +73,22 @@ class SplitConverter {
     using Source = WideTile<float, KMajor, true>;
     float values[32];
     Source::template read<32>(values, b, Source::offset(col, 0), 0);
-    if constexpr (Count == 2) rescale(b, col, largestOf(values), scale);
+    if constexpr (kCount == 2) rescale(b, col, largestOf(values), scale);
     if constexpr (!KMajor) __syncwarp();
 
-    Pieces<Count> lanes[4];
+    Pieces<kCount> lanes[4];
     WG_UNROLL
     for (int lane = 0; lane < 4; ++lane) {
       float own[8];
       WG_UNROLL
       for (int i = 0; i < 8; ++i) own[i] = values[Lines::kOf<Run>(lane, i)];
-      lanes[lane].cut(own, Count == 2 ? scale.factor() : kLift);
+      lanes[lane].cut(own, kCount == 2 ? scale.factor() : kLift);
     }
     const uint32_t line = b + Lines::offset(col, 0);
     WG_UNROLL
-    for (int word = 0; word < Pieces<Count>::kWords; ++word) {
+    for (int word = 0; word < Pieces<kCount>::kWords; ++word) {
       WG_UNROLL
-      for (int piece = 0; piece < Count; ++piece) {
+      for (int piece = 0; piece < kCount; ++piece) {
         const uint32_t offset = Stage::offsetOf(piece) + word * 16;
         const auto at = [&](int lane) { return lanes[lane].words[piece][word]; };
         ptx::storeSharedIf(true, (line ^ offset % 128) + offset / 128 * 128, {at(0), at(1), at(2), at(3)});

@@ -6,6 +6,7 @@
 #include "overlap.cuh"
 #include "ptx/mma.cuh"
 #include "store/writer.cuh"
+#include "tiles.cuh"
 
 namespace warpgemm {
 
@@ -19,7 +20,7 @@ class Warp {
   static WG_DEVICE void run(const Params& p) {
     const uint32_t warp = warpIndex(), index = blockIdx.x * (Config::threads / 32) + warp;
     if (index >= p.schedule.tiles) return;
-    const Tile tile = locateTile(p.schedule, index, Config::tileM, Config::tileN);
+    const Tile tile = PlainTiles<Config>(p).locate(index);
     const uint16_t* a = matrixAt<uint16_t>(p, p.a, tile.batch);
     const uint16_t* b = matrixAt<uint16_t>(p, p.b, tile.batch);
     awaitOperands(p);
@@ -48,7 +49,7 @@ class Warp {
     });
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile.batch, sums);
+    Writer(p, ptx::sharedBase() + warp * Writer::kLeastBytes).write(tile, sums);
   }
 
  private:

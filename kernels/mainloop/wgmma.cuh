@@ -1,6 +1,7 @@
 // The Hopper family for 16-bit operands, which wgmma reads straight from the stages.
 #pragma once
 
+#include "mainloop/group_producer.cuh"
 #include "mainloop/line_producer.cuh"
 #include "mainloop/line_shifter.cuh"
 #include "mainloop/persistent.cuh"
@@ -15,8 +16,7 @@ class Wgmma {
                 Config::tileK == kStageDepth);
   static_assert(!(Config::realign && Config::pingPong), "all consumers shift each stage together");
 
-  using Producer = std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>,
-                                      TmaProducer<kStageDepth>>;
+  using Producer = std::conditional_t<Config::grouped, GroupProducer<Config::tileM>, std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>, TmaProducer<kStageDepth>>>;
   using Sums = typename Block::WgmmaSums;
 
  public:
@@ -28,23 +28,40 @@ class Wgmma {
       Block::template load<Producer>(p, warp);
     } else {
       if constexpr (Block::kTradesRegisters) ptx::growRegisters<Block::kConsumerRegisters>();
-      Block::template consume<Sums, StripWriter<Sums, true>>(
+      Block::template consume<Sums, StripWriter<Sums, !Config::grouped>>(
           p, warp, [&](const Tile& tile, StageRing& ring, Sums& sums) WG_INLINED {
-            const auto prepare = preparation(p, tile);
-            withOperandFlags(p, [&](auto isBf16, auto aKMajor, auto bKMajor) {
-              multiply<isBf16, aKMajor, bKMajor>(p, tile, warp / 4, ring, sums, prepare);
-            });
-            Block::place(sums, tile, warp);
+            multiplyTile(p, tile, warp, ring, sums);
           });
     }
   }
 
  private:
+  static WG_DEVICE void multiplyTile(const Params& p, const Tile& tile, int warp, StageRing& ring, Sums& sums) {
+    if (!Config::grouped || kTeam == 1 || tile.row + warp / 4 * Block::kConsumerRows < tile.rowEnd) {
+      const auto prepare = preparation(p, tile);
+      withOperandFlags<Config::grouped>(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
+        multiply<isBf16, aKMajor, bKMajor>(p, tile, warp / 4, ring, sums, prepare);
+      });
+    } else {
+      // An expert's last tile often has no rows for this consumer, and the other then has all the Tensor Cores.
+      const StageRelease release(p);
+      WG_ROLLED
+      for (int block = 0; block < tile.kBlocks; ++block, ring.advance()) {
+        ring.waitFull();
+        release(ring.stage, true);
+      }
+      sums = {};
+    }
+    Block::place(sums, tile, warp);
+  }
+
   // What the consumers do to each stage before they multiply it.
   static WG_DEVICE auto preparation(const Params& p, const Tile& tile) {
     if constexpr (Config::realign) {
       constexpr int kInFlight = kConsumers * Config::blocksPerSm > 2 ? 2 : 4;  // as registers allow
       return LineShifter<Config::tileM, Config::tileN, kTeam * 128, kInFlight>(p, tile);
+    } else if constexpr (Config::grouped) {
+      return [](uint32_t) { ptx::fenceForTma(); };
     } else {
       return [](uint32_t) {};
     }
@@ -56,7 +73,7 @@ class Wgmma {
     // In units of 16 bytes: 16 elements along a row, or 16 rows.
     constexpr int kStepA = AKMajor ? 2 : 128, kStepB = BKMajor ? 2 : 128;
     uint32_t aOffset = consumer % kTeam * Sums::kCount * kSquareBytes, bOffset = p.shared.bOffset;
-    if (AKMajor && !Config::realign) aOffset += 128 * leadingRows(p.shared.a, tile.row, p.a.rows);
+    if (AKMajor && !Block::kCopies) aOffset += 128 * leadingRows(p.shared.a, tile.row, p.a.rows);
     if (BKMajor && !Config::realign) bOffset += 128 * leadingRows(p.shared.b, tile.col, p.b.cols);
     aOffset = uniform(aOffset), bOffset = uniform(bOffset);
     const StageRelease release(p);

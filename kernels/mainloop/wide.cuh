@@ -39,7 +39,7 @@ class Wide {
     }
     awaitPreviousKernel();
     applyEpilogue(p, tile.batch, sums);
-    storeFragment(p, tile.batch, sums);
+    storeFragment(p, tile.batch, p.out.rows, sums);
   }
 
  private:

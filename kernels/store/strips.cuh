@@ -24,7 +24,8 @@ struct Strips {
 
   WG_DEVICE Sum& at(int r, int c) { return values[r / 2][c / 2 * 4 + r % 2 * 2 + c % 2]; }
   WG_DEVICE int row(int r) const { return firstRow + laneIndex() / 4 + r / 2 * Step + r % 2 * 8; }
-  WG_DEVICE int col(int c) const { return firstCol + laneIndex() % 4 * 2 + c / 2 * 8 + c % 2; }
+  WG_DEVICE int col(int c) const { return firstCol + laneIndex() % 4 * 2 + colStep(c); }
+  static WG_INLINE constexpr int colStep(int c) { return c / 2 * 8 + c % 2; }
 
   // Values 2 i and 2 i + 1 of a strip, rounded to 16 bits.
   template <bool IsBf16>
@@ -36,9 +37,9 @@ struct Strips {
 
 // Calls `f` with the element type and both operands' major order as compile-time flags. One kernel holds all
 // eight main loops, which are small, around one epilogue, which is not.
-template <class F>
+template <bool OnlyKMajorA = false, class F>
 WG_DEVICE void withOperandFlags(const Params& p, F f) {
-  withFlags(f, p.a.dtype == DType::bf16, !p.a.transposed, p.b.transposed);
+  withFlags(f, p.a.dtype == DType::bf16, OnlyKMajorA || !p.a.transposed, p.b.transposed);
 }
 
 }  // namespace warpgemm

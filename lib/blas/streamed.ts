@@ -5,7 +5,7 @@
 import type { Device } from '../device';
 import { BYTES } from '../dtype';
 import { failure } from '../errors';
-import { multiplyInto } from '../gemm';
+import { multiply } from '../gemm';
 import { Layout } from '../layout';
 import { ceilDiv, clamp, roundUp } from '../math';
 import { native, type HostMatrix } from '../native';
@@ -119,7 +119,7 @@ export function* multiplyStreamed(given: HostProduct, device: Device, limits: Li
           }
           yield* exchange(up, finished);
           yield 'queue';
-          multiplyInto({
+          multiply({
             a: a.tensor,
             b: b.tensor,
             c: c.tensor,

@@ -1,7 +1,7 @@
 /** `warpgemm tune` */
 import { Command } from 'commander';
 import { arithmeticOf, shapeLabel, type Case } from '../../bench/case';
-import { makeOperands, usingOperands } from '../../bench/operands';
+import { makeOperands, optionsFor, usingOperands } from '../../bench/operands';
 import { figure, formatTable, micros, type Column } from '../../bench/table';
 import { resolveDevice } from '../device';
 import { failure } from '../errors';
@@ -26,13 +26,14 @@ async function tuneCases(names: string[], options: CaseOptions): Promise<void> {
   const suites = chooseSuites(names, options, device);
   if (suites.length === 0)
     throw failure('ERR_OPTION', 'name what to tune: a suite, --shapes, or --m, --n and --k');
+  if (names.includes('grouped')) throw failure('ERR_OPTION', 'grouped products are not tuned');
   const results: Row[] = [];
   await withProgress(suites, async (onCase) => {
     for (const each of suites.flatMap(({ cases }) => cases)) {
       onCase(each);
       const tuning = await usingOperands(
         () => makeOperands(each, 1, device.id),
-        ([{ a, b, out }]) => tune(a, b, { out, precision: each.precision }),
+        ([set]) => tune(set.a, set.b, optionsFor(each, set)),
       );
       results.push({ ...each, ...tuning });
     }

@@ -10,6 +10,9 @@ interface Entry {
   threads: number;
   /** That its registers allow. */
   blocksPerSm: number;
+  /** Such entries run only products of that kind. */
+  gated?: boolean;
+  grouped?: boolean;
 }
 
 interface Persistent extends Entry {
@@ -91,7 +94,7 @@ export const CPU_KERNELS: readonly CpuKernel[] = catalogue.cpu.map((name) => ({
   blocksPerSm: 1,
 }));
 
-type HelperName = 'reduce' | 'repack' | 'copyRows' | 'copyTiles' | 'zeros' | 'random';
+type HelperName = 'reduce' | 'combine' | 'repack' | 'copyRows' | 'copyTiles' | 'zeros' | 'random';
 
 /** Helpers' tiles are in elements; that of `repack` is in 16-byte words. */
 export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entry.name, entry])) as Record<
@@ -114,6 +117,17 @@ export function tilesPerBlock({ family, threads }: Kernel): number {
 
 export function mmaWarps({ tileM, tileN, warpM, warpN }: MmaKernel): number {
   return (tileM / warpM) * (tileN / warpN);
+}
+
+const FORMS = ['plain', 'gated', 'grouped', 'grouped gated'] as const;
+export type Form = (typeof FORMS)[number];
+
+export function formOf(gated: boolean | undefined, grouped: boolean | undefined): Form {
+  return FORMS[(gated ? 1 : 0) + (grouped ? 2 : 0)];
+}
+
+export function formsOf({ family, gated, grouped }: Kernel): Form[] {
+  return family === 'cpu' ? [...FORMS] : [formOf(gated, grouped)];
 }
 
 /** By the number of pieces. Three are more than `'fast'` asks for. */

@@ -1,7 +1,7 @@
 /** The ways in which a kernel can be set to work on a problem. */
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { computes, isHopper, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
+import { computes, formOf, formsOf, isHopper, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Target } from './target';
 
 export interface Choice {
@@ -27,20 +27,24 @@ export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices,
   return `${kernel.name}${swap ? ' swapped' : ''} cluster=${clusterM}x${clusterN}x${clusterK} slices=${slices} resident=${resident}`;
 }
 
+export function suits(kernel: Kernel, { dtype, precision, gated, groups }: Problem): boolean {
+  return computes(kernel, dtype, precision) && formsOf(kernel).includes(formOf(gated, !!groups));
+}
+
 /** The sensible choices for one kernel. Some may still prove not to fit. */
 export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Choice[] {
-  if (!computes(kernel, problem.dtype, problem.precision) || (usesTensorCores(kernel) && problem.k === 0))
+  if (!suits(kernel, problem) || (usesTensorCores(kernel) && problem.k === 0))
     return [];
   const plain = {
     kernel,
-    swap: problem.out.transposed,
+    swap: problem.out.transposed && !problem.groups,
     clusterM: 1,
     clusterN: 1,
     clusterK: 1,
     slices: 1,
     resident: kernel.blocksPerSm,
   };
-  if (target.kind === 'cpu') return [plain];
+  if (target.kind === 'cpu' || problem.groups) return [plain];
 
   const choices: Choice[] = [];
   const kBlocks = ceilDiv(problem.k, kernel.tileK);
@@ -73,11 +77,11 @@ export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Ch
         if (clusterK <= inCluster && clusterK * 3 > inCluster) choices.push({ ...base, clusterK });
       }
       for (const slices of [room, room >> 1]) {
-        if (slices < 2 || problem.k < LEAST_SLICED_K) continue;
+        if (slices < 2 || problem.gated || problem.k < LEAST_SLICED_K) continue;
         const ways = kernel.tileM * kernel.tileN > 128 * 128 ? shared : [base];
         choices.push(...ways.map((choice) => ({ ...choice, slices })));
       }
-      if (splitsInCluster && room >= 16)
+      if (splitsInCluster && room >= 16 && !problem.gated)
         choices.push({ ...base, clusterK: 4, slices: Math.floor(room / 4.4) });
     }
   }

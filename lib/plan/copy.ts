@@ -14,7 +14,7 @@ export interface Copy {
 
 export function planCopy(to: Placed, from: Placed, target: Target): Steps {
   const { shape, size } = to.layout;
-  if (size === 0) return { steps: [], scratchBytes: 0 };
+  if (size === 0) return { steps: [], scratchBytes: 0, outBytes: 0 };
   const shared = shape.map((extent, axis) => ({
     extent,
     strides: [to.layout.strides[axis], from.layout.strides[axis]],
@@ -42,6 +42,7 @@ export function planCopy(to: Placed, from: Placed, target: Target): Steps {
   return {
     steps: [copyStep({ to: view(Slot.out, to), from: view(Slot.a, from) }, batchShape, target)],
     scratchBytes: 0,
+    outBytes: size * BYTES[to.layout.dtype],
   };
 }
 

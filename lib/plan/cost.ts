@@ -39,8 +39,8 @@ export function estimateCycles(w: Workload, prices: Prices = fitted): number {
       (w.fragmentBytes + w.loadBytes) * engine.fragment + w.offWordBytes * engine.offWord,
     );
   const loop = w.blocks * block + w.zeroBytes * chip.zeroByte;
-  const store = w.storeBytes * path.byte + w.storeRuns * path.run;
-  const storeLatency = w.warpStoreBytes * path.warpByte;
+  const store = w.storeBytes * path.byte + w.storeRuns * path.run + w.epilogueCycles;
+  const storeLatency = w.warpStoreBytes * path.warpByte + w.epilogueCycles / 2;
   const loadLatency = engine.latency + (w.packCycles ? 0 : engine.coldLatency);
   const latency =
     w.blocks * (loadLatency / w.stages + engine.step + block * engine.serial) +

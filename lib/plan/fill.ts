@@ -1,4 +1,5 @@
 /** The plan of zeros() and random(). */
+import { BYTES } from '../dtype';
 import { collapseAxes, type Layout } from '../layout';
 import { ceilDiv, product } from '../math';
 import { HELPERS } from './catalogue';
@@ -10,7 +11,7 @@ export function planFill(
   { dtype, shape, strides, size }: Layout,
   seed: number,
 ): Steps {
-  if (size === 0) return { steps: [], scratchBytes: 0 };
+  if (size === 0) return { steps: [], scratchBytes: 0, outBytes: 0 };
   const [inner, ...outer] = collapseAxes(
     shape.map((extent, axis) => ({ extent, strides: [strides[axis]] })).reverse(),
   );
@@ -34,5 +35,6 @@ export function planFill(
       { kernel: name, blocks, threads: kernel.threads, sharedBytes: 0, schedule, batchShape: [], out, seed },
     ],
     scratchBytes: 0,
+    outBytes: size * BYTES[dtype],
   };
 }

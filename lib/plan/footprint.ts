@@ -50,14 +50,16 @@ export function needsPacking(kernel: Kernel, view: View): boolean {
 /** `problem` is already swapped if the choice says so. Undefined if the choice does not fit. */
 export function footprintOf(problem: Problem, choice: Choice, target: Target): Footprint | undefined {
   const { kernel, clusterM, clusterN, clusterK, slices, resident } = choice;
-  const { m, n, k, batches, batchShape } = problem;
+  const { m, n, k, batches, batchShape, groups } = problem;
+  const halves = problem.gated ? 2 : 1;
   const axes = batchShape.length + (slices > 1 ? 1 : 0);
   if (axes > (isHopper(kernel) ? TMA_BATCH_AXES : MAX_BATCH_AXES)) return undefined;
 
   const { tileM, tileN } = target.kind === 'cpu' ? cpuTile(problem, kernel, target.threads) : kernel;
-  const tileRows = ceilDiv(m, tileM * clusterM) * clusterM;
+  // How the experts share the rows is not known yet: each may end with a tile that is not full.
+  const tileRows = groups ? Math.min(Math.floor(m / tileM) + batches + 1, m) : ceilDiv(m, tileM * clusterM) * clusterM;
   const tileCols = ceilDiv(n, tileN * clusterN) * clusterN;
-  const units = tileRows * tileCols * batches * slices * clusterK;
+  const units = tileRows * tileCols * (groups ? 1 : batches) * slices * clusterK;
   if (units > MAX_EXTENT) return undefined;
 
   const sums = sumDType(problem.dtype);
@@ -79,7 +81,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   if (isHopper(kernel)) {
     const budget = Math.min(target.sharedBytesPerBlock, target.sharedBytesPerSm / resident - RESERVED_BYTES);
     const loads =
-      ceilDiv(footprint.kBlocks, slices * clusterK) * ceilDiv(units, target.multiprocessors * resident);
+      halves * ceilDiv(footprint.kBlocks, slices * clusterK) * ceilDiv(units, target.multiprocessors * resident);
     const layout = layOutWgmma(problem, kernel, choice, budget, loads);
     if (!layout) return undefined;
     footprint.shared = layout.shared;
@@ -99,7 +101,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
       partialsOffset,
     };
     footprint.sharedBytes =
-      partialsOffset + inboxBytes(mmaWarps(kernel), kernel.warpM * kernel.warpN, clusterK);
+      partialsOffset + inboxBytes(mmaWarps(kernel), halves * kernel.warpM * kernel.warpN, clusterK);
   } else if (kernel.family === 'wide') {
     footprint.sharedBytes =
       kernel.stages * (roundUp(tileM, kernel.tileK) + roundUp(tileN, kernel.tileK)) * 128;
@@ -129,12 +131,12 @@ function packedBytes(kernel: Kernel, view: View, batchShape: readonly number[]):
 
 /** Equal tiles, as large as keep every thread busy, in whole micro-tiles of any instruction set. */
 function cpuTile(problem: Problem, largest: Kernel, threads: number): { tileM: number; tileN: number } {
-  const [m, n, batches] = [problem.m, problem.n, problem.batches].map((extent) => Math.max(extent, 1));
+  const [m, n, batches] = [problem.groups ? problem.m / problem.batches : problem.m, problem.n, problem.batches].map((extent) => Math.max(extent, 1));
   let [rows, cols] = [ceilDiv(m, largest.tileM), ceilDiv(n, largest.tileN)];
   const busy = (tiles: number): boolean => tiles / (ceilDiv(tiles, threads) * threads) > 0.85;
   while (!busy(rows * cols * batches) && Math.max(m / rows, n / cols) > 64) {
     if (m / rows > n / cols) rows++;
     else cols++;
   }
-  return { tileM: ceilDiv(m, rows * 12) * 12, tileN: ceilDiv(n, cols * 32) * 32 };
+  return { tileM: problem.groups ? Math.min(ceilDiv(m, rows * 6) * 12, largest.tileM) : ceilDiv(m, rows * 12) * 12, tileN: ceilDiv(n, cols * 32) * 32 };
 }

@@ -1,5 +1,5 @@
 /** From a choice to its launches: packing and conversions, the product, the sum of slices, a last conversion. */
-import { sumDType, type DType } from '../dtype';
+import { isKernelDType, sumDType, type DType } from '../dtype';
 import { sameShape } from '../layout';
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
@@ -10,7 +10,7 @@ import { needsPacking, type Footprint } from './footprint';
 import { Scratch } from './scratch';
 import { makeSchedule, type Step, type Steps } from './step';
 import type { Target } from './target';
-import { asStored, makeView, ownBatchShape, transposeView, type View } from './view';
+import { asStored, makeView, ownBatchShape, transposeView, viewBytes, type View } from './view';
 import { withTensorMaps } from './wgmma';
 
 type Epilogue = Pick<Step, 'c' | 'bias' | 'activation' | 'out'>;
@@ -19,11 +19,11 @@ export function lower(problem: Problem, choice: Choice, footprint: Footprint, ta
   const { m, n, batches, batchShape } = problem;
   const scratch = new Scratch();
   const steps: Step[] = [];
-  if (m * n * batches === 0) return { steps, scratchBytes: 0 };
+  if (m * n * batches === 0) return { steps, scratchBytes: 0, outBytes: 0 };
 
   const sums = sumDType(problem.dtype);
-  const isKernelType = (dtype: DType): boolean =>
-    dtype === sums || (sums === 'f32' && (dtype === 'f16' || dtype === 'bf16'));
+  const isKernelType = (dtype: DType): boolean => isKernelDType(dtype, problem.dtype);
+  const outShape = ownBatchShape(problem.out, batchShape);
   const converted = (view: View | undefined): View | undefined => {
     if (!view || isKernelType(view.dtype)) return view;
     const from = makeView({ ...view, rows: view.rowStride ? m : 1, cols: view.colStride ? n : 1 });
@@ -37,7 +37,7 @@ export function lower(problem: Problem, choice: Choice, footprint: Footprint, ta
       colStride: from.cols > 1 ? 1 : 0,
     });
   };
-  const out = isKernelType(problem.out.dtype) ? problem.out : scratch.take(sums, m, n, batchShape);
+  const out = isKernelType(problem.out.dtype) ? problem.out : scratch.take(sums, m, n, outShape);
   const epilogue: Epilogue = {
     out,
     c: converted(problem.c),
@@ -65,8 +65,8 @@ export function lower(problem: Problem, choice: Choice, footprint: Footprint, ta
       ...epilogue,
     });
   }
-  if (out !== problem.out) steps.push(copyStep({ to: problem.out, from: out }, batchShape, target));
-  return { steps, scratchBytes: scratch.bytes };
+  if (out !== problem.out) steps.push(copyStep({ to: problem.out, from: out }, outShape, target));
+  return { steps, scratchBytes: scratch.bytes, outBytes: viewBytes(problem.out, batchShape), checks: problem.groups?.checks };
 }
 
 /** Copies operands that the kernel cannot read in place to aligned rows, in their own major order. */
@@ -97,7 +97,7 @@ function packOperands(
 }
 
 function productStep(
-  { m, n, batches, a, b, precision }: Problem,
+  { m, n, batches, a, b, precision, gated, groups }: Problem,
   batchShape: readonly number[],
   epilogue: Epilogue,
   choice: Choice,
@@ -108,7 +108,7 @@ function productStep(
   // The tiles in flight together read least when they form a square.
   const square = Math.sqrt((places * tileN) / tileM) / clusterM;
   const band = tilesPerBlock(kernel) > 1 ? 1 : square;
-  const schedule = makeSchedule(m, n, batches, {
+  const schedule = makeSchedule(m, n, groups ? 1 : batches, {
     tileM,
     tileN,
     band,
@@ -123,7 +123,10 @@ function productStep(
     blocks: ceilDiv(units, tilesPerBlock(kernel)),
     threads: kernel.threads,
     sharedBytes,
-    schedule,
+    schedule: groups ? { ...schedule, tiles: units, batches } : schedule,
+    gated,
+    offsets: groups?.offsets,
+    rows: groups?.rows,
     batchShape,
     a,
     b,

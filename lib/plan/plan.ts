@@ -3,8 +3,8 @@ import { BYTES } from '../dtype';
 import { failure } from '../errors';
 import { leastBy } from '../math';
 import { transposeProblem, type Problem } from '../problem';
-import { computes, type Kernel } from './catalogue';
-import { choicesFor, type Choice } from './choice';
+import { formOf, type Kernel } from './catalogue';
+import { choicesFor, suits, type Choice } from './choice';
 import { estimateCycles } from './cost';
 import { footprintOf, type Footprint } from './footprint';
 import { lower } from './lower';
@@ -108,12 +108,12 @@ export function chooseCandidate(
   );
 }
 
-function forcedKernel({ dtype, precision }: Problem, { kernels }: Target, name: string): Kernel {
-  const kernel = kernels.find((entry) => entry.name === name);
-  if (kernel && computes(kernel, dtype, precision)) return kernel;
-  const names = kernels.filter((entry) => computes(entry, dtype, precision)).map((entry) => entry.name);
-  throw failure(
-    'ERR_OPTION',
-    `gemm: this device has no kernel '${name}' for ${dtype}${dtype === 'f32' ? ` at precision '${precision}'` : ''}; expected one of ${names.join(', ')}`,
-  );
+function forcedKernel(problem: Problem, { kernels }: Target, name: string): Kernel {
+  const able = kernels.filter((entry) => suits(entry, problem));
+  const kernel = able.find((entry) => entry.name === name);
+  if (kernel) return kernel;
+  const { dtype, precision, gated, groups } = problem;
+  const kind = `${dtype}${dtype === 'f32' ? ` at precision '${precision}'` : ''}, ${formOf(gated, !!groups)}`;
+  const names = able.map((entry) => entry.name).join(', ');
+  throw failure('ERR_OPTION', `gemm: this device has no kernel '${name}' for ${kind}; expected one of ${names}`);
 }

@@ -8,9 +8,9 @@ export const ACTIVATIONS = ['relu', 'gelu', 'geluTanh', 'silu'] as const;
 export type Activation = (typeof ACTIVATIONS)[number];
 
 /** The order in which a program takes its tensors. */
-export const Slot = { out: 0, a: 1, b: 2, c: 3, bias: 4, scratch: 5 } as const;
+export const Slot = { out: 0, a: 1, b: 2, c: 3, bias: 4, offsets: 5, rows: 6, scratch: 7 } as const;
 
-export const MAX_BATCH_AXES = 6;
+export const MAX_BATCH_AXES = 7;
 
 export interface Schedule {
   tiles: number;
@@ -60,6 +60,9 @@ export interface Step {
   b?: View;
   c?: View;
   bias?: View;
+  offsets?: View;
+  rows?: View;
+  gated?: boolean;
   /** Present on the one step that applies the epilogue. */
   activation?: Activation | 'none';
   /** Whether `a` and `b` are rounded to 11 bits. */
@@ -74,6 +77,10 @@ export interface Step {
 export interface Steps {
   steps: Step[];
   scratchBytes: number;
+  /** That they write of their output's storage. */
+  outBytes: number;
+  /** Whether they read indices that the host has not seen. */
+  checks?: boolean;
 }
 
 export interface Tiling {

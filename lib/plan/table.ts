@@ -16,6 +16,8 @@ export interface Rule {
   wide?: Range;
   k?: Range;
   batches?: Range;
+  /** The mean for an expert of a grouped product. */
+  expertRows?: Range;
   /** Elements of the result. */
   outputs?: Range;
   /** Matches names in the catalogue. */
@@ -33,6 +35,10 @@ const HOPPER = { arch: [90, 90], dtypes: HALVES } as const;
 
 export const RULES: readonly Rule[] = [
   { name: 'cpu', arch: [0, 0], kernels: /^cpu_/ },
+  { name: 'hopper, experts with few rows', ...HOPPER, expertRows: upTo(40), kernels: /^wgmma_64x/ },
+  { name: 'hopper, experts', ...HOPPER, expertRows: from(0), kernels: /^wgmma_128x(256|192_grouped_gated)/ },
+  { name: 'experts with few rows', ...TENSOR_CORES, expertRows: upTo(24), kernels: /^mma_16x/ },
+  { name: 'experts', ...TENSOR_CORES, expertRows: from(0), kernels: /^mma_(64|128)x/ },
   { name: 'tiny matrices', wide: upTo(8), k: upTo(32), kernels: /^direct_(2x4|4x4_f64)/ },
   {
     name: 'many small matrices',
@@ -89,7 +95,7 @@ export const RULES: readonly Rule[] = [
   { name: 'cost model', kernels: /^(?!naive)/ },
 ];
 
-export function matchingRules({ m, n, k, batches, dtype }: Problem, target: Target): Rule[] {
+export function matchingRules({ m, n, k, batches, dtype, groups }: Problem, target: Target): Rule[] {
   const within = (value: number, range?: Range): boolean =>
     !range || (value >= range[0] && value <= range[1]);
   return RULES.filter(
@@ -98,6 +104,7 @@ export function matchingRules({ m, n, k, batches, dtype }: Problem, target: Targ
       (rule.dtypes?.includes(dtype) ?? true) &&
       within(Math.min(m, n), rule.narrow) &&
       within(Math.max(m, n), rule.wide) &&
+      (!rule.expertRows || (groups !== undefined && within(m / batches, rule.expertRows))) &&
       within(k, rule.k) &&
       within(batches, rule.batches) &&
       within(m * n * batches, rule.outputs),

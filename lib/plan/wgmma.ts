@@ -53,12 +53,10 @@ function boxesOf(kMajor: boolean, extent: number, tile: number, depth: number, s
   };
 }
 
-function operandBoxes(
-  { a, b }: Pick<Problem, 'a' | 'b'>,
-  { kernel, clusterM, clusterN }: Choice,
+function operandBoxes({ a, b, out }: Pick<Problem, 'a' | 'b' | 'out'>, { kernel, clusterM, clusterN }: Choice,
 ): [Boxes, Boxes] {
   return [
-    boxesOf(!a.transposed, a.rows, kernel.tileM, kernel.tileK, clusterN),
+    boxesOf(!a.transposed, out.rows, kernel.tileM, kernel.tileK, clusterN),
     boxesOf(b.transposed, b.cols, kernel.tileN, kernel.tileK, clusterM),
   ];
 }
@@ -69,7 +67,7 @@ function hasStaging({ family, blocksPerSm }: HopperKernel): boolean {
 }
 
 function storesByTma(out: View, kernel: HopperKernel): boolean {
-  if (!hasStaging(kernel) || (kernel.family === 'split' && out.dtype !== 'f32')) return false;
+  if (!hasStaging(kernel) || kernel.grouped || (kernel.family === 'split' && out.dtype !== 'f32')) return false;
   return holdsWholeWords(out) && !out.transposed && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
 }
 
@@ -88,7 +86,7 @@ function layOutStage(
   const lineBytes = bOffset + roundUp(b.bytes, 1024);
   return kernel.realign
     ? { bOffset, stageBytes: lineBytes + roundUp(lineBytes / 8, 1024), loadBytes: lineBytes }
-    : { bOffset, stageBytes: lineBytes, loadBytes: a.bytes + b.bytes };
+    : { bOffset, stageBytes: lineBytes, loadBytes: (kernel.grouped ? 0 : a.bytes) + b.bytes };
 }
 
 /** Gives as many stages as fit `budget` and as a block has `loads`. Undefined if too few fit. */
@@ -104,7 +102,7 @@ export function layOutWgmma(
   const { bOffset, stageBytes } = stage;
   const lastPiece = kernel.family === 'split' && kernel.pieces === 3 ? (stageBytes + bOffset) / 2 : bOffset;
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
-  const inbox = inboxBytes(warps, (kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
+  const inbox = inboxBytes(warps, ((kernel.gated ? 2 : 1) * kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
   const wanted = clamp(loads, 2, MAX_STAGES);
   const fit = (buffers: number): { stages: number; warpStagingBytes: number; tailBytes: number } => {
     const warpStagingBytes = buffers * STAGING_BUFFER_BYTES;
@@ -174,12 +172,12 @@ export function withTensorMaps(
   const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
     otherExtent <= covered && !view.batchStrides.includes(0);
   return {
-    a: kernel.realign
+    a: kernel.realign || kernel.grouped
       ? views.a
       : mapped(views.a, a, readOnce(views.a, out.cols, kernel.tileN * choice.clusterN)),
     b: kernel.realign
       ? views.b
-      : mapped(views.b, b, readOnce(views.b, out.rows, kernel.tileM * choice.clusterM)),
+      : mapped(views.b, b, readOnce(views.b, kernel.grouped ? (2 * out.rows) / batchShape[0] : out.rows, kernel.tileM * choice.clusterM)),
     out: storesByTma(out, kernel) ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }

@@ -55,6 +55,8 @@ export interface Workload {
   /** Of each unit. */
   storeBytes: number;
   storeRuns: number;
+  /** Instructions of the epilogue, over those that a multiprocessor issues in a cycle. */
+  epilogueCycles: number;
   warpStoreBytes: number;
   /** That TMA fills with zeros, beyond K. */
   zeroBytes: number;
@@ -101,6 +103,12 @@ function partsOf(kernel: Kernel): [number, number, number, number] {
   return [tileM, tileN, tileM, tileN];
 }
 
+/** For each element. The special function unit is 8 times slower than the rest, and so is a load that is not coalesced. */
+function epilogueInstructions({ activation, bias, c, gated }: Problem): number {
+  const addends = (bias ? 2 : 0) + (c ? (c.transposed ? 32 : 12) : 0);
+  return addends * (gated ? 2 : 1) + (activation ? (activation === 'relu' ? 1 : 16) : 0);
+}
+
 export function workloadOf(
   problem: Problem,
   choice: Choice,
@@ -139,7 +147,7 @@ export function workloadOf(
     places: footprint.places / tiles,
     resident,
     exclusive: kernel.blocksPerSm === 1,
-    blocks: ceilDiv(kBlocks, clusterK * slices),
+    blocks: (problem.gated ? 2 : 1) * ceilDiv(kBlocks, clusterK * slices),
     stages: footprint.shared?.stages ?? (kernel.family === 'wide' ? kernel.stages : 1),
     mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel, dtype),
     loadBytes: aBytes + bBytes,
@@ -156,6 +164,7 @@ export function workloadOf(
         : 0,
     fetchedShare: (aBytes / clusterN + bBytes / clusterM) / Math.max(aBytes + bBytes, 1),
     storeBytes: (tiles * (m / tileRows) * (n / tileCols) * resultBytes) / clusterK,
+    epilogueCycles: slices > 1 ? 0 : (tiles * tileM * tileN * epilogueInstructions(problem)) / 128 / clusterK,
     warpStoreBytes: Math.min(warpRows, rows) * Math.min(warpCols, cols) * resultBytes,
     zeroBytes: isHopper(kernel)
       ? (((a.transposed ? aBytes : 0) + (b.transposed ? 0 : bBytes)) * (kBlocks - k / kernel.tileK)) /

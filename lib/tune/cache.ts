@@ -24,7 +24,7 @@ interface Entry {
 }
 
 /** All of a problem that the speed of a choice depends on. Stored, so it must not change within a format. */
-function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision }: Problem): string {
+function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision, gated }: Problem): string {
   const describe = ([name, view]: [string, View | undefined]): string[] =>
     view
       ? [
@@ -36,7 +36,7 @@ function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision 
     [m, n, k, ...batchShape].join('x'),
     ...views,
     ...(activation ? [activation] : []),
-    ...(precision === 'full' ? [] : [precision]),
+    ...(gated ? ['gated'] : []), ...(precision === 'full' ? [] : [precision]),
   ].join(' ');
 }
 

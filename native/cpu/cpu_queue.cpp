@@ -11,6 +11,7 @@
 #include "devices.h"
 #include "dtype.h"
 #include "failure.h"
+#include "status.h"
 #include "task_thread.h"
 
 namespace warpgemm {
@@ -20,7 +21,11 @@ using Clock = std::chrono::steady_clock;
 
 std::atomic<size_t> bytesInUse{0};
 
-void run(const Launch& launch) { reinterpret_cast<cpu::Kernel>(launch.kernel)(launch.params); }
+void run(const Launch& launch) {
+  const Params& p = launch.params;
+  if (p.status.out) writeStatus(p.status, findFaults(p, 0, 1));
+  reinterpret_cast<cpu::Kernel>(launch.kernel)(p);
+}
 
 struct CpuFence : Fence {
   std::shared_future<Clock::time_point> passed;
@@ -32,22 +37,24 @@ class CpuQueue : public Queue {
  public:
   BufferRef allocate(size_t bytes, bool) override {
     // The system would overcommit, and end the process once the pages were touched.
-    char* data = bytesInUse + bytes <= hostMemoryBytes() ? allocateHostBlock(bytes) : nullptr;
+    char* data = bytesInUse + bytes <= hostMemoryBytes() ? allocateHostBlock(Buffer::withStatus(bytes)) : nullptr;
     if (!data) throw Failure("ERR_OUT_OF_MEMORY", "out of host memory");
     bytesInUse += bytes;
     return BufferRef(new Buffer{data, bytes, this}, [](Buffer* buffer) {
       bytesInUse -= buffer->bytes;
-      freeHostBlock(buffer->data, buffer->bytes);
+      freeHostBlock(buffer->data, Buffer::withStatus(buffer->bytes));
       delete buffer;
     });
   }
+
+  void clearStatus(const BufferRef& buffer) override { push([buffer] { *buffer->status() = 0; }); }
 
   void trim() override {}
   Usage usage() override { return {bytesInUse, 0}; }
 
   bool resolve(const std::string& name, Launch& launch) override {
     const cpu::Kernel kernel = name == "copyRows" || name == "copyTiles" ? cpu::copy
-                               : name == "zeros"                         ? cpu::zeros
+                               : name == "combine" ? cpu::combine : name == "zeros"                         ? cpu::zeros
                                : name == "random"                        ? cpu::random
                                                                          : cpu::findProduct(name);
     launch.kernel = reinterpret_cast<const void*>(kernel);

@@ -57,7 +57,7 @@ char* Gpu::allocate(size_t bytes, cudaStream_t stream) {
   // The driver would map all that is free before it gave up.
   if (inUse_ + bytes > totalBytes_) check(cudaErrorMemoryAllocation, "allocating memory");
   void* data;
-  check(cudaMallocFromPoolAsync(&data, greater<size_t>(ceilDiv<size_t>(bytes, 16), 1) * 16, pool_, stream),
+  check(cudaMallocFromPoolAsync(&data, Buffer::withStatus(bytes), pool_, stream),
         "allocating memory");
   inUse_ += bytes;
   return static_cast<char*>(data);

@@ -27,8 +27,10 @@ class Launcher {
       attribute.val.clusterDim = {launch.cluster, 1, 1};
     }
     Params params = launch.params;
-    params.earlyBlocks =
-        mayBeWriting(launch.ranges[kA]) || mayBeWriting(launch.ranges[kB]) ? 0 : launch.earlyBlocks;
+    params.earlyBlocks = launch.earlyBlocks;
+    for (const Role role : {kA, kB, kOffsets, kRows}) {
+      if (mayBeWriting(launch.ranges[role])) params.earlyBlocks = 0;
+    }
     params.schedule.counter += launches_++ % kCounters;
     void* argument = &params;
     check(cudaLaunchKernelExC(&config, launch.kernel, &argument), "launching a kernel");

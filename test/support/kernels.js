@@ -1,15 +1,15 @@
 // The names of the catalogue entries to test. Without a GPU, those of an H100 show as skipped.
 const { kernels } = require('warpgemm');
-const { computes } = require('../../dist/lib/plan/catalogue');
+const { computes, formsOf } = require('../../dist/lib/plan/catalogue');
 const { hasGpu } = require('./devices');
 const { H100 } = require('./targets');
 
-function kernelsFor(device, dtype, precision = 'full') {
+function kernelsFor(device, dtype, precision = 'full', form = 'plain') {
   const able =
     device !== 'cpu' && !hasGpu
-      ? H100.kernels.filter((kernel) => computes(kernel, dtype, precision))
-      : kernels(device).filter(({ dtypes, precisions }) =>
-          dtype === 'f32' ? precisions.includes(precision) : dtypes.includes(dtype),
+      ? H100.kernels.filter((kernel) => computes(kernel, dtype, precision) && formsOf(kernel).includes(form))
+      : kernels(device).filter(({ dtypes, precisions, forms }) =>
+          forms.includes(form) && (dtype === 'f32' ? precisions.includes(precision) : dtypes.includes(dtype)),
         );
   return able.map(({ name }) => name);
 }

@@ -62,7 +62,8 @@ const PROBLEMS = [
 ];
 
 // Uploads a problem. Returns gemm()'s arguments, and a function that checks the output.
-function stage({ mnk: [m, n, k], aBatch = [], bBatch = [], ...problem }, dtype, device) {
+function stage({ mnk: [m, n, k], aBatch = [], bBatch = [], ...problem }, dtype, device, gated) {
+  if (gated) [n, problem.options] = [2 * n, { ...problem.options, gated }];
   const arrays = { a: integers([...aBatch, m, k], 1), b: integers([...bBatch, k, n], 2) };
   if (problem.c) arrays.c = integers([m, n], 3);
   if (problem.bias) arrays.bias = integers([n], 4);

@@ -97,14 +97,44 @@ function matmul(a, b) {
   };
 }
 
-function referenceGemm(a, b, { alpha = 1, c, beta = c ? 1 : 0, bias, activation } = {}) {
+function referenceGemm(a, b, { alpha = 1, c, beta = c ? 1 : 0, bias, activation, gated } = {}) {
   const { shape, values } = matmul(a, b);
   const activate = ACTIVATIONS[activation] ?? ((x) => x);
   const finish = (sum, index) => {
     const added = beta === 0 ? 0 : beta * c.values[broadcastIndex(index, shape, c.shape)];
-    return activate(alpha * sum + added + (bias ? bias.values[index % bias.values.length] : 0));
+    return alpha * sum + added + (bias ? bias.values[index % bias.values.length] : 0);
   };
-  return { shape, values: values.map(finish) };
+  const sums = values.map(finish);
+  if (!gated) return { shape, values: sums.map((sum) => activate(sum)) };
+
+  // `gains`: by how much each result magnifies an error in its activation.
+  const n = shape.at(-1) / 2;
+  const half = (first) => new Float64Array(sums.length / 2).map((_, i) => sums[i + Math.floor(i / n) * n + first]);
+  const gains = half(n);
+  return { shape: shape.with(-1, n), values: half(0).map((gate, i) => activate(gate) * gains[i]), gains };
+}
+
+// Of `count` rows from `first` on, along the first axis.
+function rowsOf({ shape, values }, first, count) {
+  const size = sizeOf(shape.slice(1));
+  return { shape: [count, ...shape.slice(1)], values: values.subarray(first * size, (first + count) * size) };
+}
+
+function referenceGrouped(a, b, { offsets, rows, combine, bias, c, ...options }) {
+  const count = rows?.length ?? a.shape[0];
+  const n = b.shape[2] / (options.gated ? 2 : 1);
+  const [values, gains] = [0, 1].map((fill) => new Float64Array(count * n).fill(fill));
+  for (let row = 0; row < offsets.at(-1); row++) {
+    const expert = offsets.findIndex((end) => row < end);
+    const own = (array, index) => (array?.shape.length === 2 ? rowsOf(array, index, 1) : array);
+    const weights = { shape: b.shape.slice(1), values: rowsOf(b, expert, 1).values };
+    const result = referenceGemm(own(a, rows?.[row] ?? row), weights, { ...options, bias: own(bias, expert), c: own(c, row) });
+    values.set(result.values, row * n);
+    if (result.gains) gains.set(result.gains, row * n);
+  }
+  if (!combine) return { shape: [count, n], values, gains };
+  const sum = (token, col) => combine.rows[token].reduce((total, row, j) => total + combine.weights[token][j] * values[row * n + col], 0);
+  return { shape: [combine.rows.length, n], values: new Float64Array(combine.rows.length * n).map((_, i) => sum(Math.floor(i / n), i % n)) };
 }
 
 function generate(shape, seed, value) {
@@ -119,4 +149,4 @@ const reals = (shape, seed, dtype) => generate(shape, seed, (next) => roundTo(dt
 const filled = (shape, value) => ({ shape, values: new Float64Array(sizeOf(shape)).fill(value) });
 const absolute = ({ shape, values }) => ({ shape, values: values.map(Math.abs) });
 
-module.exports = { ACTIVATIONS, absolute, filled, generate, integers, reals, referenceGemm, roundTo, sizeOf };
+module.exports = { ACTIVATIONS, absolute, filled, generate, integers, reals, referenceGemm, referenceGrouped, roundTo, sizeOf };

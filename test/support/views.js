@@ -48,8 +48,10 @@ function outputFor(expected, { tolerance, ...placement }) {
   const wanted = image(
     tolerance ? expected.values : expected.values.map((value) => roundTo(placement.dtype, value)),
   );
+  const gains = expected.gains && image(expected.gains);
+  const allowed = tolerance && ((value, i) => tolerance(value, i, gains?.[i]));
   const check = () => {
-    const difference = firstDifference(storage.readSync(), wanted, tolerance);
+    const difference = firstDifference(storage.readSync(), wanted, allowed);
     storage.write(pristine);
     return difference;
   };
@@ -82,8 +84,8 @@ const SUBNORMAL_ROUNDOFF = { f16: 2 ** -25, f8e4m3: 2 ** -10, f8e5m2: 2 ** -17 }
 // For activations: one rounding to the output, after a function evaluated to within 16 roundings of the sums' type.
 function activationTolerance(dtype, outDtype) {
   const evaluation = 16 * ROUNDOFF[dtype === 'f64' ? 'f64' : 'f32'];
-  return (wanted) =>
-    (ROUNDOFF[outDtype] + evaluation) * Math.abs(wanted) + evaluation + (SUBNORMAL_ROUNDOFF[outDtype] ?? 0);
+  return (wanted, _, gain = 1) =>
+    (ROUNDOFF[outDtype] + evaluation) * Math.abs(wanted) + evaluation * Math.max(Math.abs(gain), 1) + (SUBNORMAL_ROUNDOFF[outDtype] ?? 0);
 }
 
 const put = ({ shape, values }, dtype, device) => matrix(values, { shape, dtype, device });

@@ -1,0 +1,39 @@
+// What surrounds every kernel.
+#pragma once
+
+#include "overlap.cuh"
+#include "status.h"
+
+namespace warpgemm {
+
+// For entries of catalogue.json that do not mention them.
+struct ConfigDefaults {
+  static constexpr bool gated = false, grouped = false, gathers = false;
+  static constexpr int consumers = 0;
+};
+
+// For a kernel that has nothing to check. Call it last.
+WG_DEVICE void passStatusOn(const Params& p) {
+  if (blockIdx.x != 0 || threadIdx.x != 0 || !p.status.out) return;
+  awaitPreviousKernel();
+  writeStatus(p.status, 0);
+}
+
+template <class Config, class Kernel>
+WG_DEVICE void enter(const Params& p) {
+  if constexpr (Config::grouped || Config::gathers) {
+    if (p.status.out && blockIdx.x == 0) {
+      awaitPreviousKernel();
+      const uint32_t own = findFaults(p, threadIdx.x, Config::threads);
+      const uint32_t faults = (__syncthreads_or(own & kBadOffsets) ? kBadOffsets : 0) | (__syncthreads_or(own & kBadRow) ? kBadRow : 0);
+      if (threadIdx.x == 0) writeStatus(p.status, faults);
+    }
+    Kernel::run(p);
+  } else {
+    Kernel::run(p);
+    // Warpgroups with unlike numbers of registers must not meet again, so there the consumers do this.
+    if constexpr (Config::consumers == 0) passStatusOn(p);
+  }
+}
+
+}  // namespace warpgemm

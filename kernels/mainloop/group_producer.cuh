@@ -1,0 +1,50 @@
+// The producers of a grouped product on Hopper. An expert's weights come by TMA. Its rows of `a`, which may lie
+// anywhere, come by cp.async; those beyond its last are left out, and may hold anything.
+#pragma once
+
+#include "mainloop/copying_producer.cuh"
+#include "mainloop/tile_source.cuh"
+#include "mainloop/tma_producer.cuh"
+
+namespace warpgemm {
+
+template <int TileM>
+class GroupProducer : public CopyingProducer {
+  static constexpr int kThreads = CopyingProducer::kArrivals, kLineStep = kThreads / 8, kLines = TileM / kLineStep;
+
+ public:
+  static constexpr int kArrivals = kThreads + 1;
+
+  using CopyingProducer::CopyingProducer;
+
+  template <class Begin>
+  WG_DEVICE void load(const Tile& tile, Begin begin) {
+    const Params& p = p_;
+    begin([] {});
+    const int line = threadIdx.x % kThreads / 8, word = threadIdx.x % 8;
+    const char* sources[kLines];
+    WG_UNROLL
+    for (int i = 0; i < kLines; ++i) {
+      uint32_t row = tile.row + line + i * kLineStep;
+      const bool wanted = row < tile.rowEnd && !tile.blank;
+      if (wanted && p.rows.data) row = reinterpret_cast<const uint32_t*>(p.rows.data)[row];
+      sources[i] = wanted && row < p.a.rows ? p.a.data + row * p.a.rowStride * 2 + word * 16 : nullptr;
+    }
+
+    const TmaShare<kStageDepth> b{p.bMap, p.shared.b, tmaBatchIndex(p, p.b, tile.batch), tile.col, 0, 1};
+    const uint32_t target = line * 128 + (word ^ line % 8) * 16;
+    const bool leads = warpIndex() % 4 == 0;
+    fillStages(tile, [&](int block, uint32_t stage) {
+      if (leads && ptx::electOne()) {
+        ptx::arriveExpecting(ring_.full(), p.shared.loadBytes);
+        withFlags([&](auto kMajor) { b.template load<kMajor, false>(block * kStageDepth, stage + p.shared.bOffset, ring_.full()); }, p.b.transposed);
+      }
+      const int bytes = bytesWithin(p.a.cols - block * kStageDepth - word * 8);
+      WG_UNROLL
+      for (int i = 0; i < kLines; ++i)
+        ptx::copyAsyncIf(sources[i], stage + target + i * kLineStep * 128, sources[i] + block * 128, bytes);
+    });
+  }
+};
+
+}  // namespace warpgemm

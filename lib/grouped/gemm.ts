@@ -1,0 +1,67 @@
+import type { Call } from '../call';
+import { copyInto, denseCopy } from '../copy';
+import { isKernelDType, sumDType, type FloatDType, type OperandDType } from '../dtype';
+import { mismatch, show } from '../errors';
+import { multiply } from '../gemm';
+import { Layout, sameShape } from '../layout';
+import { Matrix } from '../matrix';
+import { computes, isHopper } from '../plan/catalogue';
+import { checkOutDType } from '../problem';
+import { createTensor, keeping, overlaps, type Tensor } from '../tensor';
+import { checkGroupedCall, type GroupedCall, type GroupedOptions } from './call';
+import { combineInto } from './combine';
+
+type Keep = (made: Tensor) => Tensor;
+
+/**
+ * Queues a mixture of experts: the rows of `a`, which is `[tokens, K]`, fall into consecutive groups, and group e is
+ * multiplied by `b[e]`, which is `[K, N]`. Returns `options.out`, or else a new matrix.
+ */
+export function groupedGemm<D extends OperandDType, Out extends FloatDType = D>(
+  a: Matrix<D>,
+  b: Matrix<NoInfer<D>>,
+  options: GroupedOptions<Out>,
+): Matrix<NoInfer<Out>> {
+  const result = keeping((keep) => {
+    const call = checkGroupedCall(a, b, options, keep);
+    return call.combine ? combine(call, call.combine, keep) : multiply(productOf(call, keep));
+  });
+  return options.out ?? new Matrix(result);
+}
+
+/** The call as a kernel takes it: with contiguous rows, gathered beforehand unless the kernel does that. */
+export function productOf(call: GroupedCall, keep: Keep): Call {
+  const { a, groups, kernel, precision = 'full' } = call;
+  const { device } = a.storage;
+  const { dtype, shape, strides } = a.layout;
+  const gathers = (): boolean =>
+    shape[1] > 0 &&
+    device.target.kernels.some(
+      (entry) => entry.grouped && isHopper(entry) && computes(entry, dtype as OperandDType, precision) && (kernel ?? entry.name) === entry.name,
+    );
+  const product = call.combine ? { ...call, out: undefined, outDtype: sumDType(dtype) } : call;
+  if (!groups.rows || gathers()) return shape[1] > 1 && strides[1] !== 1 ? { ...product, a: keep(denseCopy(a)) } : product;
+
+  const { offsets, rows, checks } = groups;
+  const layout = new Layout(dtype, [rows.layout.size, shape[1]]);
+  const gathered = keep(createTensor(device, layout, (out) => combineInto({ out, source: a, rows, offsets }, checks)));
+  return { ...product, a: gathered, groups: { offsets, checks } };
+}
+
+/** The experts' rows keep the precision of the sums, so the result is still rounded once. */
+function combine(call: GroupedCall, { rows, weights, checks }: NonNullable<GroupedCall['combine']>, keep: Keep): Tensor {
+  const { out, a } = call;
+  const dtype = checkOutDType(call);
+  const source = keep(multiply(productOf(call, keep)));
+  const shape = [rows.layout.shape[0], source.layout.shape[1]];
+  if (out && !sameShape(out.layout.shape, shape)) throw mismatch('ERR_SHAPE', 'groupedGemm: out', `shape ${show(shape)}`, out.layout.shape);
+
+  const fill = (to: Tensor): void => {
+    if (isKernelDType(dtype, a.layout.dtype) && !overlaps(to, weights)) return combineInto({ out: to, source, rows, weights }, checks);
+    const sums = new Layout(source.layout.dtype, shape);
+    copyInto(to, keep(createTensor(a.storage.device, sums, (apart) => combineInto({ out: apart, source, rows, weights }, checks))));
+  };
+  if (!out) return createTensor(a.storage.device, new Layout(dtype, shape), fill);
+  fill(out);
+  return out;
+}
