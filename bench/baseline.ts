@@ -27,7 +27,11 @@ interface Addon {
   loadCublasLt(path: string): number;
   planCublasLt(problem: LtProblem): object;
   algorithms(plan: object): number;
-  recordCublasLt(sets: { a: number; b: number; out: number; c: number; bias: number }[], plan: object, algorithm: number): object;
+  recordCublasLt(
+    sets: { a: number; b: number; out: number; c: number; bias: number }[],
+    plan: object,
+    algorithm: number,
+  ): object;
   recordReads(ranges: { address: number; bytes: number }[]): object;
   replay(graph: object, stream: number): void;
   destroy(graph: object): void;
@@ -70,7 +74,8 @@ export class Baselines {
 
   /** For each of cuBLASLt's top heuristics, a function that records one call on each set. */
   cublasAlgorithms(benchmark: Case): ((sets: readonly OperandSet[]) => Replayable)[] {
-    const { m, n, k, batches, dtype, precision, layout, offset, bias, residual, activation, gated, experts } = benchmark;
+    const { m, n, k, batches, dtype, precision, layout, offset, bias, residual, activation, gated, experts } =
+      benchmark;
     const epilogue = LT_EPILOGUES[activation ?? 'none'];
     if (!this.cublasVersion || epilogue === undefined || gated || experts) return [];
     const offsetBytes = ((offset ?? 0) * BYTES[dtype]) | 256;

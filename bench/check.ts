@@ -78,7 +78,13 @@ function casesFor({ name: kernel, dtypes, precisions, forms }: KernelInfo): Case
   );
   return shapes.flatMap((shape) =>
     dtypes.flatMap((dtype) =>
-      LAYOUTS.map((layout) => ({ ...shape, dtype, layout, kernel, precision: dtype === 'f32' ? precisions[0] : undefined })),
+      LAYOUTS.map((layout) => ({
+        ...shape,
+        dtype,
+        layout,
+        kernel,
+        precision: dtype === 'f32' ? precisions[0] : undefined,
+      })),
     ),
   );
 }

@@ -65,14 +65,18 @@ export function measure(rig: Rig, benchmark: Case): Promise<Measurement> {
 }
 
 function withoutEpilogue({ gated, precision }: Case, sets: readonly OperandSet[]): Replayable {
-  return scope(() => capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out: gated ? undefined : out, precision }))));
+  return scope(() =>
+    capture(() => sets.forEach(({ a, b, out }) => gemm(a, b, { out: gated ? undefined : out, precision }))),
+  );
 }
 
 /** For few rows: a kernel that only reads as many weights as they use. */
 function readFloor({ baselines }: Rig, benchmark: Case, sets: readonly OperandSet[]): Replayable | undefined {
   const { m, batches, experts } = benchmark;
   if (m > FLOOR_ROWS * (experts ?? 1) || batches > 1) return undefined;
-  return scope(() => baselines?.reads(sets.map(({ b }) => (experts ? b.slice(0, 0, activeExperts(benchmark)) : b))));
+  return scope(() =>
+    baselines?.reads(sets.map(({ b }) => (experts ? b.slice(0, 0, activeExperts(benchmark)) : b))),
+  );
 }
 
 /** The fastest of its heuristics that runs, recorded on `sets`. Undefined if none gives the right result. */

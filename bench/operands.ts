@@ -1,5 +1,17 @@
 /** Sets of random operands for one case, each in memory of its own. */
-import { gemm, groupedGemm, matrix, random, scope, zeros, type DeviceName, type GemmOptions, type GroupedOptions, type Matrix, type OperandDType } from '../lib';
+import {
+  gemm,
+  groupedGemm,
+  matrix,
+  random,
+  scope,
+  zeros,
+  type DeviceName,
+  type GemmOptions,
+  type GroupedOptions,
+  type Matrix,
+  type OperandDType,
+} from '../lib';
 import { BYTES } from '../lib/dtype';
 import { MAX_EXTENT } from '../lib/layout';
 import { product, roundUp } from '../lib/math';
@@ -16,7 +28,10 @@ export interface OperandSet {
 }
 
 /** The call that a case times. */
-export function optionsFor({ kernel, precision, activation, gated }: Case, { out, c, bias, offsets }: OperandSet): GemmOptions | GroupedOptions {
+export function optionsFor(
+  { kernel, precision, activation, gated }: Case,
+  { out, c, bias, offsets }: OperandSet,
+): GemmOptions | GroupedOptions {
   return { out, c, bias, kernel, precision, activation, gated, ...(offsets && { offsets }) };
 }
 
@@ -27,20 +42,24 @@ export function multiply(benchmark: Case, set: OperandSet): void {
 }
 
 /** Every set starts on 256 bytes, as a new matrix would, plus the case's offset. */
-export function makeOperands(
-  benchmark: Case,
-  count: number,
-  device: DeviceName,
-): OperandSet[] {
+export function makeOperands(benchmark: Case, count: number, device: DeviceName): OperandSet[] {
   const { m, n, k, batches, layout, dtype, offset = 0, chained, experts } = benchmark;
   const batch = batches > 1 ? [batches] : [];
-  const carve = (rows: number, cols: number, transposed: boolean, seed?: number, leading = batch): Matrix<OperandDType>[] => {
+  const carve = (
+    rows: number,
+    cols: number,
+    transposed: boolean,
+    seed?: number,
+    leading = batch,
+  ): Matrix<OperandDType>[] => {
     const size = product(leading) * rows * cols;
     const stored = [...leading, ...(transposed ? [cols, rows] : [rows, cols])];
     const make = (shape: number[]): Matrix<OperandDType> =>
       seed ? random(shape, { dtype, device, seed }) : zeros(shape, { dtype, device });
     const pool =
-      (count === 1 && offset === 0) || size > MAX_EXTENT / 2 ? undefined : make([count, roundUp(size + offset, 256 / BYTES[dtype])]);
+      (count === 1 && offset === 0) || size > MAX_EXTENT / 2
+        ? undefined
+        : make([count, roundUp(size + offset, 256 / BYTES[dtype])]);
     return Array.from({ length: count }, (_, index) => {
       const view =
         pool
@@ -58,7 +77,15 @@ export function makeOperands(
   const c = benchmark.residual ? carve(m, n, false, 3) : [];
   const bias = benchmark.bias ? random([widthOf(benchmark)], { dtype, device, seed: 4 }) : undefined;
   const offsets = experts ? matrix(offsetsOf(benchmark), { dtype: 'i32', device }) : undefined;
-  if (!chained) return a.map((_, index) => ({ a: a[index], b: b[index], out: out[index], c: c.at(index), bias, offsets }));
+  if (!chained)
+    return a.map((_, index) => ({
+      a: a[index],
+      b: b[index],
+      out: out[index],
+      c: c.at(index),
+      bias,
+      offsets,
+    }));
 
   // Scaled weights keep the values the same size all along the chain.
   for (const weights of b) {
@@ -80,6 +107,7 @@ export async function usingOperands<T>(
   try {
     return await use(sets);
   } finally {
-    for (const { a, b, out, c, bias, offsets } of sets) for (const each of [a, b, out, c, bias, offsets]) each?.dispose();
+    for (const { a, b, out, c, bias, offsets } of sets)
+      for (const each of [a, b, out, c, bias, offsets]) each?.dispose();
   }
 }

@@ -8,8 +8,15 @@ import { widthOf, type Case } from './case';
 
 export function problemOf(benchmark: Case): Problem {
   const { m, n, k, batches, layout, dtype, precision, offset = 0, activation, gated, experts } = benchmark;
-  const place = (rows: number, cols: number, transposed: boolean, leading = experts ? [] : [batches]): Placed => ({
-    layout: transposed ? new Layout(dtype, [...leading, cols, rows]).transposed : new Layout(dtype, [...leading, rows, cols]),
+  const place = (
+    rows: number,
+    cols: number,
+    transposed: boolean,
+    leading = experts ? [] : [batches],
+  ): Placed => ({
+    layout: transposed
+      ? new Layout(dtype, [...leading, cols, rows]).transposed
+      : new Layout(dtype, [...leading, rows, cols]),
     offset: offset * BYTES[dtype],
   });
   return problemOfCall({

@@ -17,7 +17,12 @@ Case = dict[str, Any]
 Call = Callable[[], torch.Tensor]
 
 DTYPES = {"bf16": torch.bfloat16, "f16": torch.float16, "f32": torch.float32, "f64": torch.float64}
-ACTIVATIONS = {"relu": F.relu, "gelu": F.gelu, "geluTanh": partial(F.gelu, approximate="tanh"), "silu": F.silu}
+ACTIVATIONS = {
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "geluTanh": partial(F.gelu, approximate="tanh"),
+    "silu": F.silu,
+}
 COLD_BYTES = 256_000_000
 RUN_SECONDS = 1.5e-3
 ROUNDS = 9
@@ -74,7 +79,9 @@ def main(path: str) -> None:
             if not case["verified"] or "cublas" in case or not ("offsets" in case or "activation" in case):
                 continue
             seconds = measure(case, filler)
-            named = {key: case.get(key) for key in ("m", "n", "k", "activation", "gated", "experts", "skewed")}
+            named = {
+                key: case.get(key) for key in ("m", "n", "k", "activation", "gated", "experts", "skewed")
+            }
             print(json.dumps({**named, "seconds": seconds, "speedup": seconds / case["warpgemm"]["seconds"]}))
 
 

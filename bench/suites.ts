@@ -46,10 +46,27 @@ function randomShapes(seed: number, largest: number): Shape[] {
 
 function fused(m: number): Shape[] {
   const withBias = FEED_FORWARD_LAYERS.flatMap(([name, n, k]) =>
-    [undefined, ...ACTIVATIONS].map((activation) => ({ ...shape(m, n, k), name, bias: true, activation, group: 'bias' })),
+    [undefined, ...ACTIVATIONS].map((activation) => ({
+      ...shape(m, n, k),
+      name,
+      bias: true,
+      activation,
+      group: 'bias',
+    })),
   );
-  const withC = FEED_FORWARD_LAYERS.map(([name, n, k]) => ({ ...shape(m, n, k), name, residual: true, group: 'c' }));
-  const gated = GATED_LAYERS.map(([name, n, k]): Shape => ({ ...shape(m, n, k), name, activation: 'silu', gated: true, group: 'gated' }));
+  const withC = FEED_FORWARD_LAYERS.map(([name, n, k]) => ({
+    ...shape(m, n, k),
+    name,
+    residual: true,
+    group: 'c',
+  }));
+  const gated = GATED_LAYERS.map(([name, n, k]): Shape => ({
+    ...shape(m, n, k),
+    name,
+    activation: 'silu',
+    gated: true,
+    group: 'gated',
+  }));
   return [...withBias, ...withC, ...gated];
 }
 

@@ -37,7 +37,11 @@ export const RESULT_COLUMNS: Column<Result>[] = [
     numeric: true,
     cell: ({ roofline }) => (roofline ? `${(roofline * 100).toFixed(0)}%` : undefined),
   },
-  { title: 'over plain', numeric: true, cell: ({ epilogueCost: cost }) => (cost === undefined ? cost : `${(cost * 100).toFixed(1)}%`) },
+  {
+    title: 'over plain',
+    numeric: true,
+    cell: ({ epilogueCost: cost }) => (cost === undefined ? cost : `${(cost * 100).toFixed(1)}%`),
+  },
   { title: 'floor µs', numeric: true, cell: ({ readFloor }) => micros(readFloor?.seconds) },
   { title: 'cuBLASLt µs', numeric: true, cell: ({ cublas }) => timing(cublas) },
   { title: 'speed-up', numeric: true, cell: ({ speedup }) => figure(speedup, '×') },

@@ -6,4 +6,3 @@ export function uniform(seed: number): () => number {
     return Number(state >> 32n) / 2 ** 32;
   };
 }
-

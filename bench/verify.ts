@@ -15,7 +15,12 @@ const BLOCK = 4;
 /** No activation is steeper. */
 const SLOPE = 1.13;
 /** In the result's first corner, in its last, and between them. */
-const PLACES = [[0, 0], [0.37, 0.71], [0.83, 0.23], [1, 1]];
+const PLACES = [
+  [0, 0],
+  [0.37, 0.71],
+  [0.83, 0.23],
+  [1, 1],
+];
 
 interface Estimate {
   value: number;
@@ -48,7 +53,8 @@ function blockAt(benchmark: Case, set: OperandSet, [down, across]: number[]): Bl
   const a = rowsOf(set.a).readSync();
 
   // Sums of terms with random signs. TF32 also rounds both factors.
-  const roundoff = 64 * UNIT_ROUNDOFF[dtype === 'f64' ? 'f64' : 'f32'] + (precision === 'tf32' ? 2 ** -10 : 0);
+  const roundoff =
+    64 * UNIT_ROUNDOFF[dtype === 'f64' ? 'f64' : 'f32'] + (precision === 'tf32' ? 2 ** -10 : 0);
   const sumsFrom = (first: number): Estimate[] => {
     const colsOf = (all: Matrix): Matrix => all.slice(-1, first, first + cols);
     const b = colsOf(one(set.b)).T.readSync();
@@ -69,14 +75,20 @@ function blockAt(benchmark: Case, set: OperandSet, [down, across]: number[]): Bl
     value: gates[i].value * up.value,
     error: gates[i].error * Math.abs(up.value) + up.error * Math.abs(gates[i].value),
   });
-  return { of: (out) => rowsOf(out).slice(-1, col, col + cols), expected: gated ? sumsFrom(n + col).map(times) : gates };
+  return {
+    of: (out) => rowsOf(out).slice(-1, col, col + cols),
+    expected: gated ? sumsFrom(n + col).map(times) : gates,
+  };
 }
 
 /** A few blocks of one call's result. */
 export class Sample {
   readonly #blocks: Block[];
 
-  constructor(benchmark: Case, private readonly set: OperandSet) {
+  constructor(
+    benchmark: Case,
+    private readonly set: OperandSet,
+  ) {
     this.#blocks = scope(() => PLACES.map((place) => blockAt(benchmark, set, place)));
   }
 
@@ -84,11 +96,17 @@ export class Sample {
   confirms(compute: () => void): boolean {
     const { out } = this.set;
     const isClose = (actual: number, { value, error }: Estimate): boolean =>
-      Math.abs(actual - value) <= UNIT_ROUNDOFF[out.dtype] * Math.abs(value) + error + (out.dtype === 'f16' ? 2 ** -25 : 0);
+      Math.abs(actual - value) <=
+      UNIT_ROUNDOFF[out.dtype] * Math.abs(value) + error + (out.dtype === 'f16' ? 2 ** -25 : 0);
     return scope(() => {
       for (const block of this.#blocks) block.of(out).write(Float32Array.from(block.expected, () => NaN));
       compute();
-      return this.#blocks.every((block) => block.of(out).readSync().every((actual, i) => isClose(actual, block.expected[i])));
+      return this.#blocks.every((block) =>
+        block
+          .of(out)
+          .readSync()
+          .every((actual, i) => isClose(actual, block.expected[i])),
+      );
     });
   }
 }

@@ -1,4 +1,5 @@
-// The activations. In FP32 they stay within a few units in the last place of the larger of their result and 1.
+// The activations. In FP32 they stay within a few units in the last place of the larger of their result
+// and 1.
 #pragma once
 
 #include "dtype.h"
@@ -33,7 +34,9 @@ WG_INLINE T relu(T x) {
 }
 
 template <class T>
-WG_INLINE T silu(T x) { return overOnePlusTwoTo(x, x * T(-kLog2E)); }
+WG_INLINE T silu(T x) {
+  return overOnePlusTwoTo(x, x * T(-kLog2E));
+}
 
 // (1 + tanh u) / 2 is the sigmoid of 2u.
 template <class T>
@@ -44,11 +47,12 @@ WG_INLINE T geluTanh(T x) {
 
 WG_INLINE double gelu(double x) { return 0.5 * x * (1 + std::erf(x * 0.70710678118654752)); }
 
-// With t = |x|, this is relu(x) - t P(Z < -t), in half the instructions of erf. The polynomial is a minimax fit to
-// the logarithm of that probability, which it gives to within 5e-8.
+// With t = |x|, this is relu(x) - t P(Z < -t), in half the instructions of erf. The polynomial is a minimax
+// fit to the logarithm of that probability, which it gives to within 5e-8.
 WG_INLINE float gelu(float x) {
-  constexpr float kTerms[] = {-2.11782776e-6f, 3.13345736e-5f, -1.50840569e-4f, -2.14502579e-4f, 7.15320837e-3f,
-                              -5.25492281e-2f, -0.459194094f, -1.15110636f, -1};
+  constexpr float kTerms[] = {-2.11782776e-6f, 3.13345736e-5f, -1.50840569e-4f,
+                              -2.14502579e-4f, 7.15320837e-3f, -5.25492281e-2f,
+                              -0.459194094f,   -1.15110636f,   -1};
   const float t = fminf(fabsf(x), 16);
   float logarithm = kTerms[0];
   WG_UNROLL

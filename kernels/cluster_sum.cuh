@@ -15,7 +15,9 @@ namespace warpgemm {
 template <class Sums, int Halves>
 WG_DEVICE bool sumAcrossCluster(const Params& p, Sums (&halves)[Halves], uint32_t warp, uint32_t barrier) {
   constexpr int kQuads = Sums::kWidth / 8, kAll = Halves * Sums::kCount * kQuads;
-  const auto quadAt = [&](int q) { return &halves[q / kQuads / Sums::kCount].values[q / kQuads % Sums::kCount][q % kQuads * 4]; };
+  const auto quadAt = [&](int q) {
+    return &halves[q / kQuads / Sums::kCount].values[q / kQuads % Sums::kCount][q % kQuads * 4];
+  };
   constexpr uint32_t kQuadBytes = 32 * 16, kWarpBytes = kAll * kQuadBytes;
   const uint32_t blocks = p.schedule.clusterK, rank = ptx::clusterRank(), owner = warp % blocks;
   const uint32_t inbox = ptx::sharedBase() + p.shared.partialsOffset +

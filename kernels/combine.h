@@ -1,5 +1,6 @@
-// Row r of `out` is the sum of the rows of `a` that row r of `rows` names, in that order, each times its weight in
-// `b`. Without weights it is a plain gather. status.h reports the indices that are skipped as out of range.
+// Row r of `out` is the sum of the rows of `a` that row r of `rows` names, in that order, each times its
+// weight in `b`. Without weights it is a plain gather. status.h reports the indices that are skipped as out
+// of range.
 #pragma once
 
 #include "epilogue.h"
@@ -17,8 +18,10 @@ WG_INLINE void combineQuad(const Params& p, int row, int col) {
     const bool whole = !p.a.transposed && holdsQuads<Element>(p.a) && col + 4 <= p.a.cols;
     for (int i = 0; i < p.rows.cols; ++i) {
       if (indices[i] >= uint32_t(p.a.rows)) continue;
-      const Element* source = reinterpret_cast<const Element*>(p.a.data) + indices[i] * p.a.rowStride + col * p.a.colStride;
-      const Quad<Sum> quad = whole ? loadWholeQuad<Sum>(source) : loadPartialQuad<Sum>(source, p.a.colStride, p.a.cols - col);
+      const Element* source =
+          reinterpret_cast<const Element*>(p.a.data) + indices[i] * p.a.rowStride + col * p.a.colStride;
+      const Quad<Sum> quad =
+          whole ? loadWholeQuad<Sum>(source) : loadPartialQuad<Sum>(source, p.a.colStride, p.a.cols - col);
       const Sum weight = weights ? weights[i * p.b.colStride] : 1;
       WG_UNROLL
       for (int c = 0; c < 4; ++c) sums.at(0, c) += weight * quad.at[c];
@@ -29,7 +32,8 @@ WG_INLINE void combineQuad(const Params& p, int row, int col) {
 
 WG_INLINE void combineTile(const Params& p, uint32_t index) {
   const Tile tile = locateTile(p.schedule, index, 1, 4);
-  p.a.dtype == DType::f64 ? combineQuad<double>(p, tile.row, tile.col) : combineQuad<float>(p, tile.row, tile.col);
+  p.a.dtype == DType::f64 ? combineQuad<double>(p, tile.row, tile.col)
+                          : combineQuad<float>(p, tile.row, tile.col);
 }
 
 }  // namespace warpgemm

@@ -25,7 +25,8 @@ WG_DEVICE void enter(const Params& p) {
     if (p.status.out && blockIdx.x == 0) {
       awaitPreviousKernel();
       const uint32_t own = findFaults(p, threadIdx.x, Config::threads);
-      const uint32_t faults = (__syncthreads_or(own & kBadOffsets) ? kBadOffsets : 0) | (__syncthreads_or(own & kBadRow) ? kBadRow : 0);
+      const uint32_t faults = (__syncthreads_or(own & kBadOffsets) ? kBadOffsets : 0) |
+                              (__syncthreads_or(own & kBadRow) ? kBadRow : 0);
       if (threadIdx.x == 0) writeStatus(p.status, faults);
     }
     Kernel::run(p);

@@ -85,7 +85,8 @@ WG_INLINE void addScaled(Fragment& sums, const View& view, const Element* matrix
   WG_UNROLL
   for (int c = 0; c < Fragment::kCols; ++c) {
     WG_UNROLL
-    for (int r = 0; r < Fragment::kRows; ++r) sums.at(r, c) += scale * convert<Sum>(matrix[rowOffset(r) + colOffset(c)]);
+    for (int r = 0; r < Fragment::kRows; ++r)
+      sums.at(r, c) += scale * convert<Sum>(matrix[rowOffset(r) + colOffset(c)]);
   }
 }
 
@@ -136,7 +137,8 @@ WG_INLINE void applyEpilogue(const Params& p, const Tile& tile, Fragment (&halve
     if (p.fused) scaleAndAdd(p, halfOf(p, tile, 1).batch, halves[1]);
     WG_UNROLL
     for (int i = 0; i < Fragment::kRows * Fragment::kCols; ++i)
-      sums.at(i / Fragment::kCols, i % Fragment::kCols) *= halves[1].at(i / Fragment::kCols, i % Fragment::kCols);
+      sums.at(i / Fragment::kCols, i % Fragment::kCols) *=
+          halves[1].at(i / Fragment::kCols, i % Fragment::kCols);
   }
   if (tile.blank) transform(sums, [](auto x) { return decltype(x){0}; });
 }

@@ -12,14 +12,18 @@ struct Group {
   // Empty beyond the last.
   static WG_INLINE Group at(const Params& p, int index) {
     const int32_t* offsets = reinterpret_cast<const int32_t*>(p.offsets.data);
-    const auto endOf = [&](int group) { return group < 0 ? 0 : group < p.offsets.cols ? offsets[group] : p.out.rows; };
+    const auto endOf = [&](int group) {
+      return group < 0 ? 0 : group < p.offsets.cols ? offsets[group] : p.out.rows;
+    };
     return {index, endOf(index - 1), endOf(index)};
   }
 
   // If every group is, the offsets rise from 0 to at most the number of rows.
   WG_INLINE bool isOrdered() const { return start <= end; }
 
-  WG_INLINE uint32_t tiles(const Schedule& s, int tileM) const { return ceilDiv<uint32_t>(end - start, tileM) * s.tileCols; }
+  WG_INLINE uint32_t tiles(const Schedule& s, int tileM) const {
+    return ceilDiv<uint32_t>(end - start, tileM) * s.tileCols;
+  }
 
   // Tiles run down bands of rows, so that those in flight together read the same weights.
   WG_INLINE Tile tile(const Params& p, uint32_t number, int tileM, int tileN) const {
@@ -28,8 +32,13 @@ struct Group {
     const uint32_t rows = lesser(ceilDiv<uint32_t>(end - start, tileM) - firstRow, kBandRows);
     number -= firstRow * p.schedule.tileCols;
     const bool blank = index == p.offsets.cols;
-    return {blank ? 0u : index, start + int(firstRow + number % rows) * tileM, int(number / rows) * tileN, 0,
-            blank ? lesser<int>(p.schedule.sliceBlocks, 1) : int(p.schedule.sliceBlocks), end, blank};
+    return {blank ? 0u : index,
+            start + int(firstRow + number % rows) * tileM,
+            int(number / rows) * tileN,
+            0,
+            blank ? lesser<int>(p.schedule.sliceBlocks, 1) : int(p.schedule.sliceBlocks),
+            end,
+            blank};
   }
 };
 

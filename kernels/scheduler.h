@@ -38,7 +38,8 @@ WG_INLINE Tile locateTile(const Schedule& s, uint32_t index, int tileM, int tile
           int(part * s.sliceBlocks + lesser(part, s.longSlices)), int(s.sliceBlocks + (part < s.longSlices))};
 }
 
-WG_INLINE Tile locateProductTile(const Params& p, uint32_t index, int tileM, int tileN, ClusterPlace place = {}) {
+WG_INLINE Tile locateProductTile(const Params& p, uint32_t index, int tileM, int tileN,
+                                 ClusterPlace place = {}) {
   Tile tile = locateTile(p.schedule, index, tileM, tileN, place);
   tile.rowEnd = p.out.rows;
   return tile;

@@ -1,5 +1,5 @@
-// Errors that only the device can find. A buffer that may be affected has a status word, which every launch that
-// writes the buffer brings up to date from its own checks and from the words of its inputs.
+// Errors that only the device can find. A buffer that may be affected has a status word, which every launch
+// that writes the buffer brings up to date from its own checks and from the words of its inputs.
 #pragma once
 
 #include "groups.h"

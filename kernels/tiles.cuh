@@ -1,4 +1,5 @@
-// The tiles of a product kernel's launch: those of scheduler.h or, in entries that are `grouped`, of groups.h.
+// The tiles of a product kernel's launch: those of scheduler.h or, in entries that are `grouped`, of
+// groups.h.
 #pragma once
 
 #include "groups.h"

@@ -50,9 +50,26 @@ export interface Call {
   groups?: { offsets: Tensor; rows?: Tensor; checks: boolean };
 }
 
-export const GEMM_OPTIONS = ['alpha', 'beta', 'c', 'bias', 'activation', 'gated', 'out', 'outDtype', 'precision', 'kernel'];
+export const GEMM_OPTIONS = [
+  'alpha',
+  'beta',
+  'c',
+  'bias',
+  'activation',
+  'gated',
+  'out',
+  'outDtype',
+  'precision',
+  'kernel',
+];
 
-export function checkCall(left: unknown, right: unknown, options: GemmOptions, operation = 'gemm', known = GEMM_OPTIONS): Call {
+export function checkCall(
+  left: unknown,
+  right: unknown,
+  options: GemmOptions,
+  operation = 'gemm',
+  known = GEMM_OPTIONS,
+): Call {
   checkOptions(operation, options, known);
   const {
     alpha = 1,
@@ -66,7 +83,8 @@ export function checkCall(left: unknown, right: unknown, options: GemmOptions, o
     kernel,
     gated,
   } = options;
-  if (gated !== undefined && typeof gated !== 'boolean') throw mismatch('ERR_OPTION', `${operation}: gated`, 'true or false', gated);
+  if (gated !== undefined && typeof gated !== 'boolean')
+    throw mismatch('ERR_OPTION', `${operation}: gated`, 'true or false', gated);
   if (typeof alpha !== 'number') throw mismatch('ERR_OPTION', `${operation}: alpha`, 'a number', alpha);
   if (typeof beta !== 'number') throw mismatch('ERR_OPTION', `${operation}: beta`, 'a number', beta);
   if (beta !== 0 && c === undefined)
@@ -111,7 +129,8 @@ export function beside(a: Tensor, subject: string, value: unknown): Tensor {
 export function callKey(call: Call): string {
   const { a, b, c, bias, out, beta, activation, outDtype, precision, kernel, gated, groups } = call;
   const key = `${a.storage.device.ordinal} ${signature(a)} ${signature(b)} ${out ? signature(out) : 0}`;
-  if (!c && !bias && !activation && !outDtype && !precision && !gated && !groups && kernel === undefined) return key;
+  if (!c && !bias && !activation && !outDtype && !precision && !gated && !groups && kernel === undefined)
+    return key;
   const addends = `${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0}`;
   const form = `${gated} ${groups?.checks} ${groups?.rows?.layout.size}`;
   return `${key} ${addends} ${activation} ${outDtype} ${precision} ${form} ${kernel?.length} ${kernel}`;

@@ -41,8 +41,11 @@ export function explain<D extends OperandDType>(
   b: Matrix<NoInfer<D>>,
   options: GemmOptions | GroupedOptions = {},
 ): Explanation {
-  if ((options as Partial<GroupedOptions> | null)?.offsets === undefined) return explainCall(checkCall(a, b, options));
-  return keeping((keep) => explainCall(productOf(checkGroupedCall(a, b, options as GroupedOptions, keep), keep)));
+  if ((options as Partial<GroupedOptions> | null)?.offsets === undefined)
+    return explainCall(checkCall(a, b, options));
+  return keeping((keep) =>
+    explainCall(productOf(checkGroupedCall(a, b, options as GroupedOptions, keep), keep)),
+  );
 }
 
 function explainCall(call: Call): Explanation {
@@ -54,7 +57,8 @@ function explainCall(call: Call): Explanation {
     (sum, view) => sum + (view ? viewBytes(view, batchShape) : 0),
     0,
   );
-  const arithmeticIntensity = (2 * m * n * k * (problem.groups ? 1 : batches) * (problem.gated ? 2 : 1)) / Math.max(bytes, 1);
+  const arithmeticIntensity =
+    (2 * m * n * k * (problem.groups ? 1 : batches) * (problem.gated ? 2 : 1)) / Math.max(bytes, 1);
   const peak = peakRates(target, choice.kernel, problem.dtype);
   return {
     kernel: choice.kernel.name,

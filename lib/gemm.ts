@@ -60,7 +60,11 @@ export function forgetPlans(): void {
 }
 
 export function runCall(program: Program, { a, b, c, bias, groups, alpha, beta }: Call, out: Tensor): void {
-  program.run(alpha, beta, c || bias || groups ? [out, a, b, c, bias, groups?.offsets, groups?.rows] : [out, a, b]);
+  program.run(
+    alpha,
+    beta,
+    c || bias || groups ? [out, a, b, c, bias, groups?.offsets, groups?.rows] : [out, a, b],
+  );
 }
 
 function runIntoNew(call: Call, { program, result }: Prepared): Tensor {

@@ -37,7 +37,10 @@ export interface Problem {
   groups?: { offsets: View; rows?: View; checks: boolean };
 }
 
-export type Operands = Pick<Call, 'operation' | 'gated' | 'beta' | 'activation' | 'outDtype' | 'precision'> & {
+export type Operands = Pick<
+  Call,
+  'operation' | 'gated' | 'beta' | 'activation' | 'outDtype' | 'precision'
+> & {
   a: Placed;
   b: Placed;
   c?: Placed;
@@ -105,7 +108,10 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
       cols,
       rowStride: slot === Slot.b ? strides[slot][rank - 2] : rows.strides[slot],
       colStride: strides[slot][rank - 1],
-      batchStrides: [...axes.map((axis) => axis.strides[slot]), ...(gated ? [slot === Slot.a || slot === Slot.out ? 0 : n * strides[slot][rank - 1]] : [])],
+      batchStrides: [
+        ...axes.map((axis) => axis.strides[slot]),
+        ...(gated ? [slot === Slot.a || slot === Slot.out ? 0 : n * strides[slot][rank - 1]] : []),
+      ],
     });
   const batchShape = axes.map(({ extent }) => extent);
   const problem: Problem = {
@@ -151,7 +157,8 @@ function checkDTypes({ operation = 'gemm', a, b, c, bias }: Operands): OperandDT
     );
   }
   for (const [name, placed] of Object.entries({ c, bias })) {
-    if (placed) checkOneOf('ERR_DTYPE', `${operation}: the dtype of ${name}`, placed.layout.dtype, FLOAT_DTYPES);
+    if (placed)
+      checkOneOf('ERR_DTYPE', `${operation}: the dtype of ${name}`, placed.layout.dtype, FLOAT_DTYPES);
   }
   return dtype;
 }
@@ -164,12 +171,21 @@ export function checkOutDType({ operation = 'gemm', a, out, outDtype }: Operands
 }
 
 /** `n` is the number of columns of `b`. */
-function checkResultShapes({ operation = 'gemm', gated, c, bias, out }: Operands, shape: readonly number[], n: number): void {
+function checkResultShapes(
+  { operation = 'gemm', gated, c, bias, out }: Operands,
+  shape: readonly number[],
+  n: number,
+): void {
   const sums = gated ? shape.with(-1, n) : shape;
   if (out && !sameShape(out.layout.shape, shape))
     throw mismatch('ERR_SHAPE', `${operation}: out`, `shape ${show(shape)}`, out.layout.shape);
   if (c && !sameShape(broadcastShapes(c.layout.shape, sums) ?? [-1], sums)) {
-    throw mismatch('ERR_SHAPE', `${operation}: c`, `a shape that broadcasts to ${show(sums)}`, c.layout.shape);
+    throw mismatch(
+      'ERR_SHAPE',
+      `${operation}: c`,
+      `a shape that broadcasts to ${show(sums)}`,
+      c.layout.shape,
+    );
   }
   if (bias && (bias.layout.size !== n || (bias.layout.shape.at(-1) ?? 1) !== n)) {
     throw mismatch(

@@ -107,12 +107,13 @@ void defineMemory(Napi::Object exports) {
     Context& context = Context::of(info);
     const BufferRef buffer = bufferOf(info, 0);
     Queue& queue = *buffer->queue;
-    return context.promises.run(context.deviceOf(queue).waiter, info[3],
-                                [buffer, transfer = downloadOf(info, *buffer), fence = queue.fence(), tracked = buffer->tracked] {
-                                  fence->wait();
-                                  if (tracked) checkStatus(*buffer);
-                                  buffer->queue->download(transfer);
-                                });
+    return context.promises.run(
+        context.deviceOf(queue).waiter, info[3],
+        [buffer, transfer = downloadOf(info, *buffer), fence = queue.fence(), tracked = buffer->tracked] {
+          fence->wait();
+          if (tracked) checkStatus(*buffer);
+          buffer->queue->download(transfer);
+        });
   });
   define(exports, "exchange", [](Call info) {
     std::vector<std::function<void()>> moves;

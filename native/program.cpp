@@ -171,7 +171,8 @@ Program::Program(Queue& queue, Napi::Object plan) : queue(queue) {
   outBytes_ = f["outBytes"];
   checks_ = f.flag("checks");
   const auto steps = f.get("steps").As<Napi::Array>();
-  for (uint32_t i = 0; i < steps.Length(); ++i) steps_.push_back(parseStep(queue, steps.Get(i).As<Napi::Object>()));
+  for (uint32_t i = 0; i < steps.Length(); ++i)
+    steps_.push_back(parseStep(queue, steps.Get(i).As<Napi::Object>()));
 }
 
 void Program::bind(Step& step, const Arguments& arguments) {
@@ -200,7 +201,8 @@ void Program::run(Arguments& arguments, Sequence* recording) {
   require(arguments.buffers[0] != nullptr, "a program has an output");
   const size_t first = recording ? recording->launches.size() : 0;
   Flow flow{arguments.buffers[0].get(), {}, checks_, first, first + steps_.size()};
-  for (int slot = outBytes_ < flow.out->bytes ? 0 : 1; slot < Arguments::kOperands; ++slot) flow.inputs[slot] = arguments.buffers[slot].get();
+  for (int slot = outBytes_ < flow.out->bytes ? 0 : 1; slot < Arguments::kOperands; ++slot)
+    flow.inputs[slot] = arguments.buffers[slot].get();
   if (recording) {
     recording->flows.push_back(flow);
     for (Step& step : steps_) {
@@ -208,7 +210,8 @@ void Program::run(Arguments& arguments, Sequence* recording) {
       recording->launches.push_back(step.launch);
     }
     for (int slot = 0; slot <= Arguments::kScratch; ++slot) {
-      if (const BufferRef& buffer = arguments.buffers[slot]) (slot == Arguments::kScratch ? recording->scratch : recording->buffers).push_back(buffer);
+      if (const BufferRef& buffer = arguments.buffers[slot])
+        (slot == Arguments::kScratch ? recording->scratch : recording->buffers).push_back(buffer);
     }
     return;
   }

@@ -71,7 +71,7 @@ struct Sequence {
   std::vector<Launch> launches;
   std::vector<BufferRef> buffers, scratch;
   std::vector<Flow> flows;
-  bool tracked = false;  // all its buffers are
+  bool tracked = false;            // all its buffers are
   std::shared_ptr<void> compiled;  // the device's own form, if it has one
 };
 

@@ -7,9 +7,12 @@
 namespace warpgemm {
 
 bool startsTracking(const Sequence& sequence) {
-  const auto any = [](const auto& items, auto holds) { return std::any_of(items.begin(), items.end(), holds); };
-  return !sequence.tracked && (any(sequence.buffers, [](const BufferRef& buffer) { return buffer->tracked; }) ||
-                               any(sequence.flows, [](const Flow& flow) { return flow.checks; }));
+  const auto any = [](const auto& items, auto holds) {
+    return std::any_of(items.begin(), items.end(), holds);
+  };
+  return !sequence.tracked &&
+         (any(sequence.buffers, [](const BufferRef& buffer) { return buffer->tracked; }) ||
+          any(sequence.flows, [](const Flow& flow) { return flow.checks; }));
 }
 
 void track(Sequence& sequence, Queue& queue) {
@@ -17,16 +20,20 @@ void track(Sequence& sequence, Queue& queue) {
     if (!buffer->tracked) queue.clearStatus(buffer);
     buffer->tracked = true;
   }
-  for (const Flow& flow : sequence.flows) track(flow, [&](size_t i) -> Launch& { return sequence.launches[i]; });
+  for (const Flow& flow : sequence.flows)
+    track(flow, [&](size_t i) -> Launch& { return sequence.launches[i]; });
   sequence.tracked = true;
 }
 
 void checkStatus(const Buffer& buffer) {
   uint32_t faults = 0;
-  buffer.queue->download({reinterpret_cast<char*>(&faults), DType::i32, reinterpret_cast<char*>(buffer.status()), DType::i32, 1});
+  buffer.queue->download({reinterpret_cast<char*>(&faults), DType::i32,
+                          reinterpret_cast<char*>(buffer.status()), DType::i32, 1});
   if (faults == 0) return;
-  throw Failure("ERR_INDEX", std::string("this matrix was computed from a groupedGemm ") +
-      (faults & kBadOffsets ? "whose offsets did not rise from 0 to at most its number of rows" : "with a row index that was out of range"));
+  throw Failure("ERR_INDEX",
+                std::string("this matrix was computed from a groupedGemm ") +
+                    (faults & kBadOffsets ? "whose offsets did not rise from 0 to at most its number of rows"
+                                          : "with a row index that was out of range"));
 }
 
 }  // namespace warpgemm

@@ -50,8 +50,8 @@ onEachDevice('catalogue', (device) => {
   describe.each(['bf16', 'f16', 'f32', 'f64'])('%s gated', (dtype) => {
     let problems;
     beforeAll(() => {
-problems = PROBLEMS.map((problem) => stage(problem, dtype, device, true));
-});
+      problems = PROBLEMS.map((problem) => stage(problem, dtype, device, true));
+    });
 
     test.each(kernelsFor(device, dtype, 'full', 'gated'))('%s', (kernel) => {
       expect(failuresOf(problems, { kernel })).toEqual([]);

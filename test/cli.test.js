@@ -67,7 +67,9 @@ test('check notices a product that is wrong or throws', () => {
     multiply(each, set);
     if (each.dtype === 'f16' && each.name === 'gated') set.out.slice(-1, -1).write(set.out.slice(-1, 0, 1));
   };
-  expect(faults(wrongInF16)).toEqual(Array(16).fill(expect.stringMatching(/^gated .* f16 ..: element \d+ is/)));
+  expect(faults(wrongInF16)).toEqual(
+    Array(16).fill(expect.stringMatching(/^gated .* f16 ..: element \d+ is/)),
+  );
   expect(faults((_, { a }) => gemm(a))[0]).toMatch(/expected a Matrix/);
 });
 

@@ -92,6 +92,37 @@ onGpu('memory', (device) => {
     expect(outcome).toEqual(['ERR_OUT_OF_MEMORY', 0, true]);
   });
 
+  test('f32 and f64 products need no memory beyond their matrices', () => {
+    trim(device);
+    const outcome = inChild(({ explain, gemm, random, trim, zeros }, device) => {
+      const calls = ['f32', 'f64'].flatMap((dtype) =>
+        [
+          [300, 60001],
+          [4097, 4099],
+        ].map(([side, k]) => {
+          const a = random([side, k], { dtype, device });
+          const [first, second] = [gemm(a, a.T), zeros([side, side], { dtype, device })];
+          const corner = (m) => m.slice(0, -1).readSync().join();
+          return { a, first: corner(first), second, corner, usesScratch: explain(a, a.T).scratchBytes > 0 };
+        }),
+      );
+      trim(device);
+      const filler = [];
+      for (let size = 2 ** 30; size >= 2 ** 16; size /= 4) {
+        try {
+          for (;;) filler.push(zeros([size], { device }));
+        } catch {
+          // Smaller ones may still fit.
+        }
+      }
+      const same = calls.map(
+        ({ a, first, second, corner }) => corner(gemm(a, a.T, { out: second })) === first,
+      );
+      return [same, calls.some(({ usesScratch }) => usesScratch), filler.length > 0];
+    }, device);
+    expect(outcome).toEqual([[true, true, true, true], true, true]);
+  });
+
   test('the pool is trimmed by trim() and when idle', () => {
     const cached = inChild(async ({ memory, synchronize, trim, zeros }, device) => {
       const gibibytes = () => Math.round(memory(device).cached / 2 ** 30);

@@ -66,7 +66,9 @@ test.each(Object.values(targets))('every problem has a plan within the limits of
     experts: fc.constantFrom(undefined, undefined, 1, 256),
   });
   const property = fc.property(
-    cases.map((each) => (each.experts ? { ...each, batches: 1, layout: `n${each.layout[1]}` } : each)).filter((each) => bytesOf(each) < target.memoryBytes),
+    cases
+      .map((each) => (each.experts ? { ...each, batches: 1, layout: `n${each.layout[1]}` } : each))
+      .filter((each) => bytesOf(each) < target.memoryBytes),
     (each) => {
       const { steps, scratchBytes, choice } = planGemm(problemOf(each), target);
       expect(target.kernels).toContain(choice.kernel);

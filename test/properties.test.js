@@ -68,14 +68,22 @@ function checkCall({ dtype, out, fresh, alpha, beta, activation, gated, ...input
   const expected = referenceGemm(arrays.a, arrays.b, { ...scalars, c: arrays.c, bias: arrays.bias });
   // Beyond these, results saturate or overflow.
   const largest = { f8e4m3: 448, f8e5m2: 57344, f16: 65520 }[out.dtype] ?? Infinity;
-  expected.values = expected.values.map((value) => (Math.abs(value) < largest ? value : roundTo(out.dtype, value)));
+  expected.values = expected.values.map((value) =>
+    Math.abs(value) < largest ? value : roundTo(out.dtype, value),
+  );
   const tolerance = activation && activationTolerance(dtype, out.dtype);
   const options = { ...scalars, c: views.c, bias: views.bias };
   if (fresh) {
     const result = gemm(views.a, views.b, { ...options, outDtype: out.dtype });
     const wanted = tolerance ? expected.values : expected.values.map((value) => roundTo(out.dtype, value));
     expect([result.shape, result.dtype]).toEqual([expected.shape, out.dtype]);
-    expect(firstDifference(result.readSync(), wanted, tolerance && ((value, i) => tolerance(value, i, expected.gains?.[i])))).toBeNull();
+    expect(
+      firstDifference(
+        result.readSync(),
+        wanted,
+        tolerance && ((value, i) => tolerance(value, i, expected.gains?.[i])),
+      ),
+    ).toBeNull();
   } else {
     const { view, check } = outputFor(expected, { ...out, device, tolerance });
     expect(gemm(views.a, views.b, { ...options, out: view })).toBe(view);

@@ -41,13 +41,15 @@ Napi::Object init(Napi::Env, Napi::Object exports) {
     return wrap(info, new LtPlan({dtypeOf(p.Get("dtype")), p.Get("tf32").ToBoolean(), integer(p.Get("m")),
                                   integer(p.Get("n")), integer(p.Get("k")),
                                   int32_t(integer(p.Get("batches"))), p.Get("aTransposed").ToBoolean(),
-                                  p.Get("bTransposed").ToBoolean(), uint32_t(integer(p.Get("alignment"))), uint32_t(integer(p.Get("epilogue"))), p.Get("residual").ToBoolean()}));
+                                  p.Get("bTransposed").ToBoolean(), uint32_t(integer(p.Get("alignment"))),
+                                  uint32_t(integer(p.Get("epilogue"))), p.Get("residual").ToBoolean()}));
   });
   define(exports, "algorithms", [](Call info) { return double(unwrap<LtPlan>(info[0]).algorithms()); });
   define(exports, "recordCublasLt", [](Call info) {
     return recordEach(info, [&](cudaStream_t stream, Napi::Object set) {
       unwrap<LtPlan>(info[1]).launch(stream, integer(info[2]), addressOf(set.Get("a")),
-                                     addressOf(set.Get("b")), addressOf(set.Get("c")), addressOf(set.Get("bias")), addressOf(set.Get("out")));
+                                     addressOf(set.Get("b")), addressOf(set.Get("c")),
+                                     addressOf(set.Get("bias")), addressOf(set.Get("out")));
     });
   });
   define(exports, "recordReads", [](Call info) {

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kWorkspaceBytes = 64 << 20;
 constexpr int kHeuristics = 8;
 constexpr int kCompute32F = 68, kCompute64F = 70, kComputeTf32 = 77;
-constexpr int kTransposeA = 3, kTransposeB = 4, kEpilogue = 7, kBias = 8;                                      // of the operation
+constexpr int kTransposeA = 3, kTransposeB = 4, kEpilogue = 7, kBias = 8;            // of the operation
 constexpr int kBatchCount = 5, kBatchStride = 6;                                     // of a layout
 constexpr int kMaxWorkspace = 1, kReductions = 3, kAlignmentA = 5, kAlignmentD = 8;  // of the preference
 constexpr uint32_t kReduceInPlace = 1, kReduceInComputeType = 2;
@@ -93,13 +93,14 @@ LtPlan::LtPlan(const LtProblem& p) : doubles_(p.dtype == DType::f64), residual_(
   heuristics_.resize(found);
 }
 
-void LtPlan::launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c, const void* bias, void* out) const {
+void LtPlan::launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c,
+                    const void* bias, void* out) const {
   static const double doubles[2] = {1, 0};
   static const float floats[2] = {1, 0};
   const auto scalar = [&](int i) { return doubles_ ? static_cast<const void*>(&doubles[i]) : &floats[i]; };
   if (bias) set("MatmulDesc", operation_, kBias, bias);
-  call("Matmul", handle, operation_.get(), scalar(0), b, b_.get(), a, a_.get(), scalar(!residual_), c, out_.get(),
-       out, out_.get(), heuristics_.at(algorithm).algorithm, workspace, kWorkspaceBytes, stream);
+  call("Matmul", handle, operation_.get(), scalar(0), b, b_.get(), a, a_.get(), scalar(!residual_), c,
+       out_.get(), out, out_.get(), heuristics_.at(algorithm).algorithm, workspace, kWorkspaceBytes, stream);
 }
 
 }  // namespace warpgemm

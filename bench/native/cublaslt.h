@@ -19,7 +19,7 @@ struct LtProblem {
   int32_t batches;
   bool aTransposed, bTransposed;
   uint32_t alignment;  // of the three base addresses, in bytes
-  uint32_t epilogue;  // a cublasLtEpilogue_t
+  uint32_t epilogue;   // a cublasLtEpilogue_t
   bool residual;
 };
 
@@ -29,7 +29,8 @@ class LtPlan {
   explicit LtPlan(const LtProblem& problem);
 
   size_t algorithms() const { return heuristics_.size(); }
-  void launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c, const void* bias, void* out) const;
+  void launch(cudaStream_t stream, size_t algorithm, const void* a, const void* b, const void* c,
+              const void* bias, void* out) const;
 
   // cublasLtMatmulHeuristicResult_t
   struct Heuristic {

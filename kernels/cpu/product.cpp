@@ -76,10 +76,12 @@ WG_INLINE void sumTile(const Params& p, const Tile& tile, int rows, int cols, ty
 template <class Micro>
 WG_INLINE void multiplyTile(const Params& p, const Tile& tile) {
   using Sums = typename Micro::Sums;
-  const int rows = lesser(p.schedule.tileM, tile.rowEnd - tile.row), cols = lesser(p.schedule.tileN, p.b.cols - tile.col);
+  const int rows = lesser(p.schedule.tileM, tile.rowEnd - tile.row),
+            cols = lesser(p.schedule.tileN, p.b.cols - tile.col);
   const int count = ceilDiv(rows, Micro::kRows) * ceilDiv(cols, Micro::kCols);
   Sums* const sums = threadBuffer<Sums, 2>(count * (1 + p.gated));
-  for (int half = 0; half <= p.gated; ++half) sumTile<Micro>(p, halfOf(p, tile, half), rows, cols, sums + half * count);
+  for (int half = 0; half <= p.gated; ++half)
+    sumTile<Micro>(p, halfOf(p, tile, half), rows, cols, sums + half * count);
   const auto finish = [&](auto& halves) WG_INLINED {
     applyEpilogue(p, tile, halves);
     storeFragment(p, tile.batch, tile.rowEnd, halves[0]);
@@ -109,7 +111,8 @@ __attribute__((flatten, target("avx2,fma"))) void avx2Tile(const Params& p, cons
   multiplyTileOfAnyType<32, 6>(p, tile);
 }
 
-__attribute__((flatten, target("avx512f,avx512bw,avx512vl,fma"))) void avx512Tile(const Params& p, const Tile& tile) {
+__attribute__((flatten, target("avx512f,avx512bw,avx512vl,fma"))) void avx512Tile(const Params& p,
+                                                                                  const Tile& tile) {
   multiplyTileOfAnyType<64, 12>(p, tile);
 }
 #endif
@@ -148,7 +151,8 @@ void product(const Params& p) {
   const size_t step = size_t(std::ceil(kFlopsPerTask / tileFlops));
   const Tiles tiles(p);
   parallelFor(ceilDiv(tiles.count(), step), threadCount(), [&](size_t task) {
-    for (size_t i = task * step; i < lesser((task + 1) * step, tiles.count()); ++i) MultiplyTile(p, tiles.locate(i));
+    for (size_t i = task * step; i < lesser((task + 1) * step, tiles.count()); ++i)
+      MultiplyTile(p, tiles.locate(i));
   });
 }
 

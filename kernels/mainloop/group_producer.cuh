@@ -1,5 +1,5 @@
-// The producers of a grouped product on Hopper. An expert's weights come by TMA. Its rows of `a`, which may lie
-// anywhere, come by cp.async; those beyond its last are left out, and may hold anything.
+// The producers of a grouped product on Hopper. An expert's weights come by TMA. Its rows of `a`, which may
+// lie anywhere, come by cp.async; those beyond its last are left out, and may hold anything.
 #pragma once
 
 #include "mainloop/copying_producer.cuh"
@@ -10,7 +10,8 @@ namespace warpgemm {
 
 template <int TileM>
 class GroupProducer : public CopyingProducer {
-  static constexpr int kThreads = CopyingProducer::kArrivals, kLineStep = kThreads / 8, kLines = TileM / kLineStep;
+  static constexpr int kThreads = CopyingProducer::kArrivals, kLineStep = kThreads / 8,
+                       kLines = TileM / kLineStep;
 
  public:
   static constexpr int kArrivals = kThreads + 1;
@@ -37,7 +38,11 @@ class GroupProducer : public CopyingProducer {
     fillStages(tile, [&](int block, uint32_t stage) {
       if (leads && ptx::electOne()) {
         ptx::arriveExpecting(ring_.full(), p.shared.loadBytes);
-        withFlags([&](auto kMajor) { b.template load<kMajor, false>(block * kStageDepth, stage + p.shared.bOffset, ring_.full()); }, p.b.transposed);
+        withFlags(
+            [&](auto kMajor) {
+              b.template load<kMajor, false>(block * kStageDepth, stage + p.shared.bOffset, ring_.full());
+            },
+            p.b.transposed);
       }
       const int bytes = bytesWithin(p.a.cols - block * kStageDepth - word * 8);
       WG_UNROLL

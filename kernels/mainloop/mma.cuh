@@ -47,7 +47,8 @@ class Mma {
 
     Sums sums[1 + Config::gated];
     WG_UNROLL
-    for (int half = 0; half <= Config::gated; ++half) multiplyTile(p, halfOf(p, tile, half), warp, sums[half]);
+    for (int half = 0; half <= Config::gated; ++half)
+      multiplyTile(p, halfOf(p, tile, half), warp, sums[half]);
     if (sums[0].firstRow >= tile.rowEnd || sums[0].firstCol >= p.out.cols) return;
 #if __CUDA_ARCH__ >= 900
     if (p.schedule.clusterK > 1 && !sumAcrossCluster(p, sums, warp, barrier)) return;

@@ -102,8 +102,10 @@ class Simt {
     WG_UNROLL
     for (int half = 0; half <= Config::gated; ++half) {
       if (half > 0) __syncthreads();
-      withFlags([&](auto aKMajor, auto bKMajor) WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, sums[half]); },
-                !p.a.transposed, p.b.transposed);
+      withFlags(
+          [&](auto aKMajor, auto bKMajor)
+              WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, sums[half]); },
+          !p.a.transposed, p.b.transposed);
       sums[half].firstRow = tile.row + row;
       sums[half].firstCol = tile.col + col;
     }
@@ -168,7 +170,8 @@ class Simt {
     loadFragments(0);
 
     const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
-    const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b) && (AKMajor || !Config::grouped);
+    const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b) &&
+                         (AKMajor || !Config::grouped);
     const int wholeBlocks = interior && vectors && !p.tf32 ? (kEnd - k) / kDepth - 1 : 0;
     int block = 0;
     WG_ROLLED

@@ -35,7 +35,8 @@ class SplitConverter {
   using Stage = PieceStage<kCount, kWidth>;
   using Lines = WideTile<float, true, true>;
   static constexpr int kTeams = Config::converters / Stage::kWarps;
-  static_assert(kCount != 2 || (kTeams == 1 && kWidth <= 128 && !Config::gated), "a column's scale stays with one thread");
+  static_assert(kCount != 2 || (kTeams == 1 && kWidth <= 128 && !Config::gated),
+                "a column's scale stays with one thread");
 
  public:
   static WG_DEVICE void run(const Params& p, int warp) {

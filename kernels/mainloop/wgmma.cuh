@@ -16,7 +16,10 @@ class Wgmma {
                 Config::tileK == kStageDepth);
   static_assert(!(Config::realign && Config::pingPong), "all consumers shift each stage together");
 
-  using Producer = std::conditional_t<Config::grouped, GroupProducer<Config::tileM>, std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>, TmaProducer<kStageDepth>>>;
+  using Producer =
+      std::conditional_t<Config::grouped, GroupProducer<Config::tileM>,
+                         std::conditional_t<Config::realign, LineProducer<Config::tileM, Config::tileN>,
+                                            TmaProducer<kStageDepth>>>;
   using Sums = typename Block::WgmmaSums;
 
  public:
@@ -36,14 +39,16 @@ class Wgmma {
   }
 
  private:
-  static WG_DEVICE void multiplyTile(const Params& p, const Tile& tile, int warp, StageRing& ring, Sums& sums) {
+  static WG_DEVICE void multiplyTile(const Params& p, const Tile& tile, int warp, StageRing& ring,
+                                     Sums& sums) {
     if (!Config::grouped || kTeam == 1 || tile.row + warp / 4 * Block::kConsumerRows < tile.rowEnd) {
       const auto prepare = preparation(p, tile);
       withOperandFlags<Config::grouped>(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
         multiply<isBf16, aKMajor, bKMajor>(p, tile, warp / 4, ring, sums, prepare);
       });
     } else {
-      // An expert's last tile often has no rows for this consumer, and the other then has all the Tensor Cores.
+      // An expert's last tile often has no rows for this consumer, and the other then has all the Tensor
+      // Cores.
       const StageRelease release(p);
       WG_ROLLED
       for (int block = 0; block < tile.kBlocks; ++block, ring.advance()) {

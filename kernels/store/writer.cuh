@@ -13,7 +13,8 @@ namespace warpgemm {
 template <class Sums, bool Tma>
 class StripWriter {
  public:
-  static constexpr uint32_t kLeastBytes = greater(StagingBuffer::kBytes * (Tma ? 2 : 1), RowBuffer<Sums::kWidth>::kBytes);
+  static constexpr uint32_t kLeastBytes =
+      greater(StagingBuffer::kBytes * (Tma ? 2 : 1), RowBuffer<Sums::kWidth>::kBytes);
 
   WG_DEVICE StripWriter(const Params& p, uint32_t firstBuffer) : p_(p), buffer_{firstBuffer} {}
 

@@ -34,20 +34,38 @@ const OPTIONS = [...GEMM_OPTIONS, 'offsets', 'rows', 'combine'];
 export const MAX_EXPERTS = 65536;
 
 /** `keep` is given each tensor that is made for the call. */
-export function checkGroupedCall(left: unknown, right: unknown, options: GroupedOptions, keep: (made: Tensor) => Tensor): GroupedCall {
+export function checkGroupedCall(
+  left: unknown,
+  right: unknown,
+  options: GroupedOptions,
+  keep: (made: Tensor) => Tensor,
+): GroupedCall {
   const call = checkCall(left, right, options, OPERATION, OPTIONS);
   const { a, b } = call;
-  if (a.layout.shape.length !== 2) throw mismatch('ERR_SHAPE', `${OPERATION}: a`, 'shape [tokens, K]', a.layout.shape);
+  if (a.layout.shape.length !== 2)
+    throw mismatch('ERR_SHAPE', `${OPERATION}: a`, 'shape [tokens, K]', a.layout.shape);
   const [experts] = b.layout.shape;
   if (b.layout.shape.length !== 3 || experts < 1 || experts > MAX_EXPERTS)
-    throw mismatch('ERR_SHAPE', `${OPERATION}: b`, `shape [experts, K, N], with 1 to ${MAX_EXPERTS} experts`, b.layout.shape);
+    throw mismatch(
+      'ERR_SHAPE',
+      `${OPERATION}: b`,
+      `shape [experts, K, N], with 1 to ${MAX_EXPERTS} experts`,
+      b.layout.shape,
+    );
 
-  const place = (name: string, given: unknown, dtypes: readonly DType[], check?: (values: ArrayLike<number>) => void): Tensor => {
+  const place = (
+    name: string,
+    given: unknown,
+    dtypes: readonly DType[],
+    check?: (values: ArrayLike<number>) => void,
+  ): Tensor => {
     const subject = `${OPERATION}: ${name}`;
     if (given instanceof Matrix) {
       const tensor = beside(a, subject, given);
       checkOneOf('ERR_DTYPE', subject, tensor.layout.dtype, dtypes);
-      return tensor.layout.dtype === dtypes[0] && tensor.layout.isDense ? tensor : keep(denseCopy(tensor, dtypes[0]));
+      return tensor.layout.dtype === dtypes[0] && tensor.layout.isDense
+        ? tensor
+        : keep(denseCopy(tensor, dtypes[0]));
     }
     if (given === undefined) throw failure('ERR_OPTION', `${subject} is required`);
     const values = hostValues(subject, given);
@@ -59,26 +77,58 @@ export function checkGroupedCall(left: unknown, right: unknown, options: Grouped
       for (let i = 0; i < values.length; i++) {
         const least = rising && i > 0 ? values[i - 1] : 0;
         if (!Number.isInteger(values[i]) || values[i] < least || values[i] > most)
-          throw mismatch('ERR_INDEX', `${OPERATION}: element ${i} of ${name}`, `a whole number from ${least} to ${most}`, values[i]);
+          throw mismatch(
+            'ERR_INDEX',
+            `${OPERATION}: element ${i} of ${name}`,
+            `a whole number from ${least} to ${most}`,
+            values[i],
+          );
       }
     });
     if (tensor.layout.shape.length === rank) return tensor;
-    throw mismatch('ERR_SHAPE', `${OPERATION}: ${name}`, rank === 1 ? 'one axis' : 'shape [outputs, topK]', tensor.layout.shape);
+    throw mismatch(
+      'ERR_SHAPE',
+      `${OPERATION}: ${name}`,
+      rank === 1 ? 'one axis' : 'shape [outputs, topK]',
+      tensor.layout.shape,
+    );
   };
 
-  const rows = options.rows === undefined ? undefined : indices('rows', options.rows, 1, a.layout.shape[0] - 1);
+  const rows =
+    options.rows === undefined ? undefined : indices('rows', options.rows, 1, a.layout.shape[0] - 1);
   const [rowCount] = (rows ?? a).layout.shape;
   const offsets = indices('offsets', options.offsets, 1, rowCount, true);
   if (offsets.layout.size !== experts)
-    throw mismatch('ERR_SHAPE', `${OPERATION}: offsets`, `one for each of the ${experts} experts`, offsets.layout.size);
-  const groups = { offsets, rows, checks: options.offsets instanceof Matrix || options.rows instanceof Matrix };
+    throw mismatch(
+      'ERR_SHAPE',
+      `${OPERATION}: offsets`,
+      `one for each of the ${experts} experts`,
+      offsets.layout.size,
+    );
+  const groups = {
+    offsets,
+    rows,
+    checks: options.offsets instanceof Matrix || options.rows instanceof Matrix,
+  };
   if (options.combine === undefined) return { ...call, groups };
 
   checkOptions(`${OPERATION}: combine`, options.combine, ['rows', 'weights']);
   const chosen = indices('combine.rows', options.combine.rows, 2, rowCount - 1);
   const sums = sumDType(a.layout.dtype);
-  const weights = place('combine.weights', options.combine.weights, [sums, ...FLOAT_DTYPES.filter((dtype) => dtype !== sums)]);
+  const weights = place('combine.weights', options.combine.weights, [
+    sums,
+    ...FLOAT_DTYPES.filter((dtype) => dtype !== sums),
+  ]);
   if (!sameShape(weights.layout.shape, chosen.layout.shape))
-    throw mismatch('ERR_SHAPE', `${OPERATION}: combine.weights`, `shape ${show(chosen.layout.shape)}, like combine.rows`, weights.layout.shape);
-  return { ...call, groups, combine: { rows: chosen, weights, checks: options.combine.rows instanceof Matrix } };
+    throw mismatch(
+      'ERR_SHAPE',
+      `${OPERATION}: combine.weights`,
+      `shape ${show(chosen.layout.shape)}, like combine.rows`,
+      weights.layout.shape,
+    );
+  return {
+    ...call,
+    groups,
+    combine: { rows: chosen, weights, checks: options.combine.rows instanceof Matrix },
+  };
 }

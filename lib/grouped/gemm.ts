@@ -37,29 +37,49 @@ export function productOf(call: GroupedCall, keep: Keep): Call {
   const gathers = (): boolean =>
     shape[1] > 0 &&
     device.target.kernels.some(
-      (entry) => entry.grouped && isHopper(entry) && computes(entry, dtype as OperandDType, precision) && (kernel ?? entry.name) === entry.name,
+      (entry) =>
+        entry.grouped &&
+        isHopper(entry) &&
+        computes(entry, dtype as OperandDType, precision) &&
+        (kernel ?? entry.name) === entry.name,
     );
   const product = call.combine ? { ...call, out: undefined, outDtype: sumDType(dtype) } : call;
-  if (!groups.rows || gathers()) return shape[1] > 1 && strides[1] !== 1 ? { ...product, a: keep(denseCopy(a)) } : product;
+  if (!groups.rows || gathers())
+    return shape[1] > 1 && strides[1] !== 1 ? { ...product, a: keep(denseCopy(a)) } : product;
 
   const { offsets, rows, checks } = groups;
   const layout = new Layout(dtype, [rows.layout.size, shape[1]]);
-  const gathered = keep(createTensor(device, layout, (out) => combineInto({ out, source: a, rows, offsets }, checks)));
+  const gathered = keep(
+    createTensor(device, layout, (out) => combineInto({ out, source: a, rows, offsets }, checks)),
+  );
   return { ...product, a: gathered, groups: { offsets, checks } };
 }
 
 /** The experts' rows keep the precision of the sums, so the result is still rounded once. */
-function combine(call: GroupedCall, { rows, weights, checks }: NonNullable<GroupedCall['combine']>, keep: Keep): Tensor {
+function combine(
+  call: GroupedCall,
+  { rows, weights, checks }: NonNullable<GroupedCall['combine']>,
+  keep: Keep,
+): Tensor {
   const { out, a } = call;
   const dtype = checkOutDType(call);
   const source = keep(multiply(productOf(call, keep)));
   const shape = [rows.layout.shape[0], source.layout.shape[1]];
-  if (out && !sameShape(out.layout.shape, shape)) throw mismatch('ERR_SHAPE', 'groupedGemm: out', `shape ${show(shape)}`, out.layout.shape);
+  if (out && !sameShape(out.layout.shape, shape))
+    throw mismatch('ERR_SHAPE', 'groupedGemm: out', `shape ${show(shape)}`, out.layout.shape);
 
   const fill = (to: Tensor): void => {
-    if (isKernelDType(dtype, a.layout.dtype) && !overlaps(to, weights)) return combineInto({ out: to, source, rows, weights }, checks);
+    if (isKernelDType(dtype, a.layout.dtype) && !overlaps(to, weights))
+      return combineInto({ out: to, source, rows, weights }, checks);
     const sums = new Layout(source.layout.dtype, shape);
-    copyInto(to, keep(createTensor(a.storage.device, sums, (apart) => combineInto({ out: apart, source, rows, weights }, checks))));
+    copyInto(
+      to,
+      keep(
+        createTensor(a.storage.device, sums, (apart) =>
+          combineInto({ out: apart, source, rows, weights }, checks),
+        ),
+      ),
+    );
   };
   if (!out) return createTensor(a.storage.device, new Layout(dtype, shape), fill);
   fill(out);

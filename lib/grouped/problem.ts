@@ -10,13 +10,21 @@ function ofFirstExpert({ layout, offset }: Placed): Placed {
   return { layout: new Layout(layout.dtype, layout.shape.slice(1), layout.strides.slice(1)), offset };
 }
 
-export function checkGroupedProblem(call: Operands, groups: NonNullable<Operands['groups']>): { problem: Problem; result: Layout } {
+export function checkGroupedProblem(
+  call: Operands,
+  groups: NonNullable<Operands['groups']>,
+): { problem: Problem; result: Layout } {
   const [tokens, k] = call.a.layout.shape;
   const [experts, , width] = call.b.layout.shape;
   const m = groups.rows?.layout.size ?? tokens;
   const ownBias = call.bias?.layout.shape.length === 2 ? call.bias : undefined;
   if (ownBias && (ownBias.layout.shape[0] !== experts || ownBias.layout.shape[1] !== width))
-    throw mismatch('ERR_SHAPE', 'groupedGemm: bias', `shape ${show([experts, width])} or ${show([width])}`, ownBias.layout.shape);
+    throw mismatch(
+      'ERR_SHAPE',
+      'groupedGemm: bias',
+      `shape ${show([experts, width])} or ${show([width])}`,
+      ownBias.layout.shape,
+    );
 
   const { dtype, strides } = call.a.layout;
   const { problem, result } = checkProblem({
@@ -27,7 +35,10 @@ export function checkGroupedProblem(call: Operands, groups: NonNullable<Operands
     groups: undefined,
   });
   const perExpert = (view: View, whole?: Placed): View =>
-    makeView({ ...view, batchStrides: [whole && experts > 1 ? whole.layout.strides[0] : 0, ...view.batchStrides] });
+    makeView({
+      ...view,
+      batchStrides: [whole && experts > 1 ? whole.layout.strides[0] : 0, ...view.batchStrides],
+    });
   const a = perExpert({ ...problem.a, rows: tokens, rowStride: strides[0] });
   return {
     result,

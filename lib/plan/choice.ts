@@ -1,7 +1,15 @@
 /** The ways in which a kernel can be set to work on a problem. */
 import { ceilDiv } from '../math';
 import type { Problem } from '../problem';
-import { computes, formOf, formsOf, isHopper, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
+import {
+  computes,
+  formOf,
+  formsOf,
+  isHopper,
+  tilesPerBlock,
+  usesTensorCores,
+  type Kernel,
+} from './catalogue';
 import type { Target } from './target';
 
 export interface Choice {
@@ -33,8 +41,7 @@ export function suits(kernel: Kernel, { dtype, precision, gated, groups }: Probl
 
 /** The sensible choices for one kernel. Some may still prove not to fit. */
 export function choicesFor(kernel: Kernel, problem: Problem, target: Target): Choice[] {
-  if (!suits(kernel, problem) || (usesTensorCores(kernel) && problem.k === 0))
-    return [];
+  if (!suits(kernel, problem) || (usesTensorCores(kernel) && problem.k === 0)) return [];
   const plain = {
     kernel,
     swap: problem.out.transposed && !problem.groups,

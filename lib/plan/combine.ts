@@ -16,7 +16,10 @@ export interface Combination<T> {
   offsets?: T;
 }
 
-export function planCombine({ out, source, rows, weights, offsets }: Combination<Placed>, checks: boolean): Steps {
+export function planCombine(
+  { out, source, rows, weights, offsets }: Combination<Placed>,
+  checks: boolean,
+): Steps {
   const { shape, size, dtype } = out.layout;
   if (size === 0) return { steps: [], scratchBytes: 0, outBytes: 0 };
   const { name, threads } = HELPERS.combine;

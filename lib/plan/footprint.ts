@@ -57,7 +57,9 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
 
   const { tileM, tileN } = target.kind === 'cpu' ? cpuTile(problem, kernel, target.threads) : kernel;
   // How the experts share the rows is not known yet: each may end with a tile that is not full.
-  const tileRows = groups ? Math.min(Math.floor(m / tileM) + batches + 1, m) : ceilDiv(m, tileM * clusterM) * clusterM;
+  const tileRows = groups
+    ? Math.min(Math.floor(m / tileM) + batches + 1, m)
+    : ceilDiv(m, tileM * clusterM) * clusterM;
   const tileCols = ceilDiv(n, tileN * clusterN) * clusterN;
   const units = tileRows * tileCols * (groups ? 1 : batches) * slices * clusterK;
   if (units > MAX_EXTENT) return undefined;
@@ -81,7 +83,9 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   if (isHopper(kernel)) {
     const budget = Math.min(target.sharedBytesPerBlock, target.sharedBytesPerSm / resident - RESERVED_BYTES);
     const loads =
-      halves * ceilDiv(footprint.kBlocks, slices * clusterK) * ceilDiv(units, target.multiprocessors * resident);
+      halves *
+      ceilDiv(footprint.kBlocks, slices * clusterK) *
+      ceilDiv(units, target.multiprocessors * resident);
     const layout = layOutWgmma(problem, kernel, choice, budget, loads);
     if (!layout) return undefined;
     footprint.shared = layout.shared;
@@ -131,12 +135,19 @@ function packedBytes(kernel: Kernel, view: View, batchShape: readonly number[]):
 
 /** Equal tiles, as large as keep every thread busy, in whole micro-tiles of any instruction set. */
 function cpuTile(problem: Problem, largest: Kernel, threads: number): { tileM: number; tileN: number } {
-  const [m, n, batches] = [problem.groups ? problem.m / problem.batches : problem.m, problem.n, problem.batches].map((extent) => Math.max(extent, 1));
+  const [m, n, batches] = [
+    problem.groups ? problem.m / problem.batches : problem.m,
+    problem.n,
+    problem.batches,
+  ].map((extent) => Math.max(extent, 1));
   let [rows, cols] = [ceilDiv(m, largest.tileM), ceilDiv(n, largest.tileN)];
   const busy = (tiles: number): boolean => tiles / (ceilDiv(tiles, threads) * threads) > 0.85;
   while (!busy(rows * cols * batches) && Math.max(m / rows, n / cols) > 64) {
     if (m / rows > n / cols) rows++;
     else cols++;
   }
-  return { tileM: problem.groups ? Math.min(ceilDiv(m, rows * 6) * 12, largest.tileM) : ceilDiv(m, rows * 12) * 12, tileN: ceilDiv(n, cols * 32) * 32 };
+  return {
+    tileM: problem.groups ? Math.min(ceilDiv(m, rows * 6) * 12, largest.tileM) : ceilDiv(m, rows * 12) * 12,
+    tileN: ceilDiv(n, cols * 32) * 32,
+  };
 }

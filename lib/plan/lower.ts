@@ -66,7 +66,12 @@ export function lower(problem: Problem, choice: Choice, footprint: Footprint, ta
     });
   }
   if (out !== problem.out) steps.push(copyStep({ to: problem.out, from: out }, outShape, target));
-  return { steps, scratchBytes: scratch.bytes, outBytes: viewBytes(problem.out, batchShape), checks: problem.groups?.checks };
+  return {
+    steps,
+    scratchBytes: scratch.bytes,
+    outBytes: viewBytes(problem.out, batchShape),
+    checks: problem.groups?.checks,
+  };
 }
 
 /** Copies operands that the kernel cannot read in place to aligned rows, in their own major order. */

@@ -115,5 +115,8 @@ function forcedKernel(problem: Problem, { kernels }: Target, name: string): Kern
   const { dtype, precision, gated, groups } = problem;
   const kind = `${dtype}${dtype === 'f32' ? ` at precision '${precision}'` : ''}, ${formOf(gated, !!groups)}`;
   const names = able.map((entry) => entry.name).join(', ');
-  throw failure('ERR_OPTION', `gemm: this device has no kernel '${name}' for ${kind}; expected one of ${names}`);
+  throw failure(
+    'ERR_OPTION',
+    `gemm: this device has no kernel '${name}' for ${kind}; expected one of ${names}`,
+  );
 }

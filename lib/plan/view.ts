@@ -71,13 +71,37 @@ export function makeView(strided: Strided): View {
 
 /** Of a tensor with two axes. */
 export function matrixView(slot: number, { layout, offset }: Placed): View {
-  const { dtype, shape: [rows, cols], strides: [rowStride, colStride] } = layout;
-  return makeView({ slot, offset: 0, misalignment: offset % 16, dtype, rows, cols, rowStride, colStride, batchStrides: [] });
+  const {
+    dtype,
+    shape: [rows, cols],
+    strides: [rowStride, colStride],
+  } = layout;
+  return makeView({
+    slot,
+    offset: 0,
+    misalignment: offset % 16,
+    dtype,
+    rows,
+    cols,
+    rowStride,
+    colStride,
+    batchStrides: [],
+  });
 }
 
 /** Of dense indices, which kernels read one at a time. */
 export function indexView(slot: number, rows: number, cols: number): View {
-  return makeView({ slot, offset: 0, misalignment: BYTES.i32, dtype: 'i32', rows, cols, rowStride: cols, colStride: 1, batchStrides: [] });
+  return makeView({
+    slot,
+    offset: 0,
+    misalignment: BYTES.i32,
+    dtype: 'i32',
+    rows,
+    cols,
+    rowStride: cols,
+    colStride: 1,
+    batchStrides: [],
+  });
 }
 
 export function transposeView(view: View): View {

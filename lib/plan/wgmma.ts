@@ -53,7 +53,9 @@ function boxesOf(kMajor: boolean, extent: number, tile: number, depth: number, s
   };
 }
 
-function operandBoxes({ a, b, out }: Pick<Problem, 'a' | 'b' | 'out'>, { kernel, clusterM, clusterN }: Choice,
+function operandBoxes(
+  { a, b, out }: Pick<Problem, 'a' | 'b' | 'out'>,
+  { kernel, clusterM, clusterN }: Choice,
 ): [Boxes, Boxes] {
   return [
     boxesOf(!a.transposed, out.rows, kernel.tileM, kernel.tileK, clusterN),
@@ -67,7 +69,8 @@ function hasStaging({ family, blocksPerSm }: HopperKernel): boolean {
 }
 
 function storesByTma(out: View, kernel: HopperKernel): boolean {
-  if (!hasStaging(kernel) || kernel.grouped || (kernel.family === 'split' && out.dtype !== 'f32')) return false;
+  if (!hasStaging(kernel) || kernel.grouped || (kernel.family === 'split' && out.dtype !== 'f32'))
+    return false;
   return holdsWholeWords(out) && !out.transposed && kernel.tileN * BYTES[out.dtype] >= ROW_BYTES;
 }
 
@@ -102,7 +105,11 @@ export function layOutWgmma(
   const { bOffset, stageBytes } = stage;
   const lastPiece = kernel.family === 'split' && kernel.pieces === 3 ? (stageBytes + bOffset) / 2 : bOffset;
   const warps = kernel.consumers === 1 ? Math.min(4, ceilDiv(problem.m, STRIP_ROWS)) : 4 * kernel.consumers;
-  const inbox = inboxBytes(warps, ((kernel.gated ? 2 : 1) * kernel.tileM * kernel.tileN) / (4 * kernel.consumers), choice.clusterK);
+  const inbox = inboxBytes(
+    warps,
+    ((kernel.gated ? 2 : 1) * kernel.tileM * kernel.tileN) / (4 * kernel.consumers),
+    choice.clusterK,
+  );
   const wanted = clamp(loads, 2, MAX_STAGES);
   const fit = (buffers: number): { stages: number; warpStagingBytes: number; tailBytes: number } => {
     const warpStagingBytes = buffers * STAGING_BUFFER_BYTES;
@@ -172,12 +179,21 @@ export function withTensorMaps(
   const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
     otherExtent <= covered && !view.batchStrides.includes(0);
   return {
-    a: kernel.realign || kernel.grouped
-      ? views.a
-      : mapped(views.a, a, readOnce(views.a, out.cols, kernel.tileN * choice.clusterN)),
+    a:
+      kernel.realign || kernel.grouped
+        ? views.a
+        : mapped(views.a, a, readOnce(views.a, out.cols, kernel.tileN * choice.clusterN)),
     b: kernel.realign
       ? views.b
-      : mapped(views.b, b, readOnce(views.b, kernel.grouped ? (2 * out.rows) / batchShape[0] : out.rows, kernel.tileM * choice.clusterM)),
+      : mapped(
+          views.b,
+          b,
+          readOnce(
+            views.b,
+            kernel.grouped ? (2 * out.rows) / batchShape[0] : out.rows,
+            kernel.tileM * choice.clusterM,
+          ),
+        ),
     out: storesByTma(out, kernel) ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }

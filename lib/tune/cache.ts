@@ -36,7 +36,8 @@ function keyOf({ m, n, k, batchShape, a, b, out, c, bias, activation, precision,
     [m, n, k, ...batchShape].join('x'),
     ...views,
     ...(activation ? [activation] : []),
-    ...(gated ? ['gated'] : []), ...(precision === 'full' ? [] : [precision]),
+    ...(gated ? ['gated'] : []),
+    ...(precision === 'full' ? [] : [precision]),
   ].join(' ');
 }
 

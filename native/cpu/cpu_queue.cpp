@@ -37,7 +37,8 @@ class CpuQueue : public Queue {
  public:
   BufferRef allocate(size_t bytes, bool) override {
     // The system would overcommit, and end the process once the pages were touched.
-    char* data = bytesInUse + bytes <= hostMemoryBytes() ? allocateHostBlock(Buffer::withStatus(bytes)) : nullptr;
+    char* data =
+        bytesInUse + bytes <= hostMemoryBytes() ? allocateHostBlock(Buffer::withStatus(bytes)) : nullptr;
     if (!data) throw Failure("ERR_OUT_OF_MEMORY", "out of host memory");
     bytesInUse += bytes;
     return BufferRef(new Buffer{data, bytes, this}, [](Buffer* buffer) {
@@ -47,14 +48,17 @@ class CpuQueue : public Queue {
     });
   }
 
-  void clearStatus(const BufferRef& buffer) override { push([buffer] { *buffer->status() = 0; }); }
+  void clearStatus(const BufferRef& buffer) override {
+    push([buffer] { *buffer->status() = 0; });
+  }
 
   void trim() override {}
   Usage usage() override { return {bytesInUse, 0}; }
 
   bool resolve(const std::string& name, Launch& launch) override {
     const cpu::Kernel kernel = name == "copyRows" || name == "copyTiles" ? cpu::copy
-                               : name == "combine" ? cpu::combine : name == "zeros"                         ? cpu::zeros
+                               : name == "combine"                       ? cpu::combine
+                               : name == "zeros"                         ? cpu::zeros
                                : name == "random"                        ? cpu::random
                                                                          : cpu::findProduct(name);
     launch.kernel = reinterpret_cast<const void*>(kernel);

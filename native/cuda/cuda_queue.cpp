@@ -25,7 +25,8 @@ class CudaQueue : public Queue {
   explicit CudaQueue(int ordinal) : gpu_(Gpu::open(ordinal)) {
     // The driver's own pool, since ours reports and gives back all that it holds.
     void* data;
-    check(cudaMallocAsync(&data, Buffer::withStatus(kWorkspaceBytes) + kCounterBytes, stream()), "opening a queue");
+    check(cudaMallocAsync(&data, Buffer::withStatus(kWorkspaceBytes) + kCounterBytes, stream()),
+          "opening a queue");
     workspace_.reset(new Buffer{static_cast<char*>(data), kWorkspaceBytes, this});
     counter_ = reinterpret_cast<uint32_t*>(workspace_->data + Buffer::withStatus(kWorkspaceBytes));
     check(cudaMemsetAsync(counter_, 0, kCounterBytes, stream()), "opening a queue");

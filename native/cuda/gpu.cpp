@@ -57,8 +57,7 @@ char* Gpu::allocate(size_t bytes, cudaStream_t stream) {
   // The driver would map all that is free before it gave up.
   if (inUse_ + bytes > totalBytes_) check(cudaErrorMemoryAllocation, "allocating memory");
   void* data;
-  check(cudaMallocFromPoolAsync(&data, Buffer::withStatus(bytes), pool_, stream),
-        "allocating memory");
+  check(cudaMallocFromPoolAsync(&data, Buffer::withStatus(bytes), pool_, stream), "allocating memory");
   inUse_ += bytes;
   return static_cast<char*>(data);
 }

@@ -8,8 +8,10 @@ function kernelsFor(device, dtype, precision = 'full', form = 'plain') {
   const able =
     device !== 'cpu' && !hasGpu
       ? H100.kernels.filter((kernel) => computes(kernel, dtype, precision) && formsOf(kernel).includes(form))
-      : kernels(device).filter(({ dtypes, precisions, forms }) =>
-          forms.includes(form) && (dtype === 'f32' ? precisions.includes(precision) : dtypes.includes(dtype)),
+      : kernels(device).filter(
+          ({ dtypes, precisions, forms }) =>
+            forms.includes(form) &&
+            (dtype === 'f32' ? precisions.includes(precision) : dtypes.includes(dtype)),
         );
   return able.map(({ name }) => name);
 }

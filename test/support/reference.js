@@ -109,7 +109,8 @@ function referenceGemm(a, b, { alpha = 1, c, beta = c ? 1 : 0, bias, activation,
 
   // `gains`: by how much each result magnifies an error in its activation.
   const n = shape.at(-1) / 2;
-  const half = (first) => new Float64Array(sums.length / 2).map((_, i) => sums[i + Math.floor(i / n) * n + first]);
+  const half = (first) =>
+    new Float64Array(sums.length / 2).map((_, i) => sums[i + Math.floor(i / n) * n + first]);
   const gains = half(n);
   return { shape: shape.with(-1, n), values: half(0).map((gate, i) => activate(gate) * gains[i]), gains };
 }
@@ -128,13 +129,24 @@ function referenceGrouped(a, b, { offsets, rows, combine, bias, c, ...options })
     const expert = offsets.findIndex((end) => row < end);
     const own = (array, index) => (array?.shape.length === 2 ? rowsOf(array, index, 1) : array);
     const weights = { shape: b.shape.slice(1), values: rowsOf(b, expert, 1).values };
-    const result = referenceGemm(own(a, rows?.[row] ?? row), weights, { ...options, bias: own(bias, expert), c: own(c, row) });
+    const result = referenceGemm(own(a, rows?.[row] ?? row), weights, {
+      ...options,
+      bias: own(bias, expert),
+      c: own(c, row),
+    });
     values.set(result.values, row * n);
     if (result.gains) gains.set(result.gains, row * n);
   }
   if (!combine) return { shape: [count, n], values, gains };
-  const sum = (token, col) => combine.rows[token].reduce((total, row, j) => total + combine.weights[token][j] * values[row * n + col], 0);
-  return { shape: [combine.rows.length, n], values: new Float64Array(combine.rows.length * n).map((_, i) => sum(Math.floor(i / n), i % n)) };
+  const sum = (token, col) =>
+    combine.rows[token].reduce(
+      (total, row, j) => total + combine.weights[token][j] * values[row * n + col],
+      0,
+    );
+  return {
+    shape: [combine.rows.length, n],
+    values: new Float64Array(combine.rows.length * n).map((_, i) => sum(Math.floor(i / n), i % n)),
+  };
 }
 
 function generate(shape, seed, value) {
@@ -149,4 +161,15 @@ const reals = (shape, seed, dtype) => generate(shape, seed, (next) => roundTo(dt
 const filled = (shape, value) => ({ shape, values: new Float64Array(sizeOf(shape)).fill(value) });
 const absolute = ({ shape, values }) => ({ shape, values: values.map(Math.abs) });
 
-module.exports = { ACTIVATIONS, absolute, filled, generate, integers, reals, referenceGemm, referenceGrouped, roundTo, sizeOf };
+module.exports = {
+  ACTIVATIONS,
+  absolute,
+  filled,
+  generate,
+  integers,
+  reals,
+  referenceGemm,
+  referenceGrouped,
+  roundTo,
+  sizeOf,
+};

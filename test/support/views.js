@@ -85,7 +85,9 @@ const SUBNORMAL_ROUNDOFF = { f16: 2 ** -25, f8e4m3: 2 ** -10, f8e5m2: 2 ** -17 }
 function activationTolerance(dtype, outDtype) {
   const evaluation = 16 * ROUNDOFF[dtype === 'f64' ? 'f64' : 'f32'];
   return (wanted, _, gain = 1) =>
-    (ROUNDOFF[outDtype] + evaluation) * Math.abs(wanted) + evaluation * Math.max(Math.abs(gain), 1) + (SUBNORMAL_ROUNDOFF[outDtype] ?? 0);
+    (ROUNDOFF[outDtype] + evaluation) * Math.abs(wanted) +
+    evaluation * Math.max(Math.abs(gain), 1) +
+    (SUBNORMAL_ROUNDOFF[outDtype] ?? 0);
 }
 
 const put = ({ shape, values }, dtype, device) => matrix(values, { shape, dtype, device });
