@@ -29,6 +29,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp native/cpu/*.cpp kernels/cpu/*.cpp)
 add_addon(warpgemm ${sources})
 
+set(baselineFolder ${PROJECT_SOURCE_DIR}/bench/build/Release) # node-gyp-build loads one addon from a folder
 choose_architectures(archs)
 if(archs)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
@@ -43,7 +44,7 @@ endif()
 if(NOT archs)
   message(STATUS "warpgemm: building for the CPU only")
   target_sources(warpgemm PRIVATE native/cuda/absent.cpp)
-  file(REMOVE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/baseline.node)
+  file(REMOVE ${baselineFolder}/baseline.node)
   return()
 endif()
 
@@ -60,6 +61,7 @@ set_source_files_properties(native/cuda/probe.cpp PROPERTIES COMPILE_DEFINITIONS
 # The benchmark's baselines are an addon of their own, so that the library holds nothing of cuBLAS.
 file(GLOB sources CONFIGURE_DEPENDS bench/native/*.cpp bench/native/*.cu)
 add_addon(baseline ${sources})
+set_target_properties(baseline PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${baselineFolder})
 family_flags("{\"minArch\": 75}" "${archs}" flags)
 target_compile_options(baseline PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${flags}>")
 

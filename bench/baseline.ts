@@ -58,7 +58,7 @@ function addressOf(matrix: Matrix): number {
 export class Baselines {
   /** Such as "13.1.0", if cuBLASLt was found. */
   readonly cublasVersion?: string;
-  readonly #addon = loadAddon('baseline') as Addon;
+  readonly #addon = loadAddon('bench') as Addon;
   readonly #stream: number;
 
   constructor({ ordinal }: Device) {

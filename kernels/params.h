@@ -15,6 +15,13 @@
 #define WG_ROLLED
 #endif
 
+// Whether this is device code for sm_75, which has neither BF16 nor cp.async.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define WG_TURING true
+#else
+#define WG_TURING false
+#endif
+
 // For a lambda that captures registers: a real call would move them to local memory.
 #define WG_INLINED __attribute__((always_inline))
 

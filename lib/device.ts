@@ -1,7 +1,7 @@
 /** Devices by name, and the default among them. */
 import { cpus, totalmem } from 'node:os';
 import { failure, mismatch } from './errors';
-import { explainAbsence, hasNvidiaGpu, runnableArch, type Absence } from './machine';
+import { explainAbsence, hasNvidiaGpu, runnableArch, seenBy, type Absence } from './machine';
 import { native, type CudaFacts } from './native';
 import { CPU_KERNELS } from './plan/catalogue';
 import { gpuTarget, type Target } from './plan/target';
@@ -101,5 +101,5 @@ function openGpu(ordinal: number): Device {
   const arch = runnableArch(gpus[ordinal], archs);
   if (typeof arch === 'string') throw refuse(arch);
   const hasWgmma = gpus[ordinal].arch === 90 && archs.includes('90a');
-  return { id: `cuda:${ordinal}`, ordinal, target: gpuTarget({ ...gpus[ordinal], arch }, hasWgmma) };
+  return { id: `cuda:${ordinal}`, ordinal, target: gpuTarget(seenBy(arch, gpus[ordinal]), hasWgmma) };
 }

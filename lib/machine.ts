@@ -55,6 +55,20 @@ function explainFault(cuda: CudaFacts): string {
   return `CUDA could not start (${cuda.error}). Check that nvidia-smi works`;
 }
 
+/** KiB that a block may use on the cards of an architecture, where that is less than on later ones. */
+const SHARED_KIB: Record<number, number | undefined> = { 75: 64, 86: 99, 89: 99, 80: 163 };
+
+/** `gpu` as it is to code for `arch`, which keeps to the shared memory of its own cards. */
+export function seenBy(arch: number, gpu: GpuFacts): GpuFacts {
+  const excess = Math.max(gpu.sharedBytesPerBlock - 1024 * (SHARED_KIB[arch] ?? Infinity), 0);
+  return {
+    ...gpu,
+    arch,
+    sharedBytesPerBlock: gpu.sharedBytesPerBlock - excess,
+    sharedBytesPerSm: gpu.sharedBytesPerSm - excess,
+  };
+}
+
 /** The architecture of the newest code in the addon that `gpu` can run, or else why there is none. */
 export function runnableArch(gpu: GpuFacts, archs: string): number | string {
   if (gpu.arch < OLDEST_ARCH)

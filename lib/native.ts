@@ -94,9 +94,10 @@ interface Addon {
   replay(graph: number): void;
 }
 
-export function loadAddon(name: string): unknown {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only require loads an addon
-  return require(join(__dirname, '..', '..', 'build', 'Release', `${name}.node`));
+/** From `build/Release` under this folder of the package, or else from its `prebuilds`. */
+export function loadAddon(folder: string): unknown {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- it has no types
+  return (require('node-gyp-build') as (path: string) => unknown)(join(__dirname, '..', '..', folder));
 }
 
 let addon: Addon | undefined;
@@ -104,8 +105,14 @@ let addon: Addon | undefined;
 /** Loaded on first use, so that importing the package costs nothing. */
 export function native(): Addon {
   try {
-    return (addon ??= loadAddon('warpgemm') as Addon);
+    return (addon ??= loadAddon('.') as Addon);
   } catch (error) {
-    throw failure('ERR_DEVICE', "warpgemm's addon could not be loaded; build it with `npm run setup`", error);
+    throw failure(
+      'ERR_DEVICE',
+      `warpgemm has no addon that loads on this ${process.platform}-${process.arch} machine. The prebuilt one needs Linux on ` +
+        'x86-64 with glibc 2.28 or later. On other Linux machines, install CMake, a C++ compiler and the CUDA toolkit, ' +
+        'then install warpgemm from its git URL, or run `npm run setup` in a clone',
+      error,
+    );
   }
 }

@@ -45,9 +45,10 @@ onEachDevice('warpgemm bench', (device) => {
     ]);
   });
 
-  test('the ladder climbs through each family', () => {
-    const { stdout } = bench('--ladder', '--m', '128', '--n', '128', '--k', '128');
-    for (const { family } of kernels(device)) expect(stdout).toMatch(new RegExp(`│ ${family}_.*ok`));
+  test.each(['f16', 'f32', 'f64'])('the ladder climbs through each family for %s', (dtype) => {
+    const { stdout } = bench('--ladder', '--m', '128', '--n', '128', '--k', '128', '--dtype', dtype);
+    for (const { family } of kernels(device).filter(({ dtypes }) => dtypes.includes(dtype)))
+      expect(stdout).toMatch(new RegExp(`│ ${family}_.*ok`));
     expect(stdout).toMatch(/Baseline: cuBLASLt|No comparison with cuBLASLt/);
   });
 });

@@ -1,6 +1,7 @@
 // Inputs on which matrix libraries have failed. Views, tails and guards are covered for each kernel in catalogue.test.js.
 const { explain, gemm, kernels, matrix, random, scope, zeros } = require('warpgemm');
 const { onEachDevice, onGpu } = require('./support/devices');
+const { kernelsFor } = require('./support/kernels');
 const { filled, integers, referenceGemm } = require('./support/reference');
 const { distinct, embed, firstDifference, outputFor, put } = require('./support/views');
 
@@ -12,11 +13,6 @@ function constant(shape, value, dtype, device) {
   ];
   return gemm(a, b, { c: matrix(value, { device }) });
 }
-
-const namesFor = (device, dtype) =>
-  kernels(device)
-    .filter(({ dtypes }) => dtypes.includes(dtype))
-    .map(({ name }) => name);
 
 onEachDevice('hard cases', (device) => {
   const ones = (shape, dtype = 'f32') => constant(shape, 1, dtype, device);
@@ -33,7 +29,7 @@ onEachDevice('hard cases', (device) => {
 
   scoped('more than 65535 batches', () => {
     const a = ones([131072, 1, 1]);
-    for (const kernel of [undefined, ...namesFor(device, 'f32')])
+    for (const kernel of [undefined, ...kernelsFor(device, 'f32')])
       expect(distinct(gemm(a, a, { kernel }))).toEqual([1]);
   });
 
@@ -198,16 +194,18 @@ onEachDevice('hard cases', (device) => {
 });
 
 onGpu('hard cases', (device) => {
-  test('the same bits on every run of every kernel', async () => {
+  test.each(
+    [['f16'], ['f32', 'fast'], ['f32', 'tf32'], ['f64']].map(([dtype, precision]) => ({ dtype, precision })),
+  )('the same bits on every run of every kernel: $dtype $precision', async ({ dtype, precision }) => {
     const [a, b] = [
-      random([16, 8192], { dtype: 'f16', device, seed: 1 }),
-      random([8192, 512], { dtype: 'f16', device, seed: 2 }),
+      random([16, 8192], { dtype, device, seed: 1 }),
+      random([8192, 512], { dtype, device, seed: 2 }),
     ];
-    for (const kernel of [undefined, ...namesFor(device, 'f16')]) {
+    for (const kernel of [undefined, ...kernelsFor(device, dtype, precision)]) {
       const runs = kernel ? 40 : 1000;
       const all = zeros([runs, 16, 512], { device });
       for (let run = 0; run < runs; run++)
-        gemm(a, b, { kernel, out: all.slice(0, run, run + 1).reshape([16, 512]) });
+        gemm(a, b, { kernel, precision, out: all.slice(0, run, run + 1).reshape([16, 512]) });
       const bits = Buffer.from((await all.readBits()).buffer);
       const size = bits.length / runs;
       expect([kernel, bits.subarray(size).equals(bits.subarray(0, -size))]).toEqual([kernel, true]);

@@ -1,18 +1,16 @@
 // Launches that overlap: each must see all that earlier ones wrote, and nothing of later ones.
-const { capture, gemm, kernels, matrix, scope, zeros } = require('warpgemm');
+const { capture, gemm, groupedGemm, matrix, scope, zeros } = require('warpgemm');
 const { onGpu } = require('./support/devices');
+const { kernelsFor } = require('./support/kernels');
 
-onGpu('overlapping launches', (device) => {
+function overlapping(device, dtype) {
   const filled = (shape, value) =>
-    matrix(new Float32Array(shape[0] * shape[1]).fill(value), { shape, dtype: 'f16', device });
+    matrix(new Float32Array(shape[0] * shape[1]).fill(value), { shape, dtype, device });
   const isAll = (m, value) => m.readSync().every((each) => each === value);
 
   // A graph runs its launches back to back, however slow the host is.
-  const forEachKernel = (record) => {
-    const names = kernels(device)
-      .filter(({ dtypes }) => dtypes.includes('f16'))
-      .map(({ name }) => name);
-    const wrong = names.filter((kernel) =>
+  const forEachKernel = (record, form) => {
+    const wrong = kernelsFor(device, dtype, 'full', form).filter((kernel) =>
       scope(() => {
         const graph = record(kernel);
         graph.replay();
@@ -51,7 +49,7 @@ onGpu('overlapping launches', (device) => {
   test('independent products with more tiles than the device holds', () => {
     const [a, b] = [filled([2500, 72], 1), filled([72, 2000], 1)];
     forEachKernel((kernel) => {
-      const outs = [1, 2, 3].map(() => zeros([2500, 2000], { dtype: 'f16', device }));
+      const outs = [1, 2, 3].map(() => zeros([2500, 2000], { dtype, device }));
       // Adding to the output shows a tile that was skipped or done twice.
       return capture(() => {
         for (let round = 0; round < 4; round++) for (const out of outs) gemm(a, b, { c: out, out, kernel });
@@ -59,4 +57,27 @@ onGpu('overlapping launches', (device) => {
       });
     });
   });
+
+  test('experts whose rows and offsets the launch before wrote', () => {
+    const [size, steps] = [256, 20];
+    const [means, ones] = [filled([3 * size, size], 1 / size).reshape([3, size, size]), filled([1, size], 1)];
+    const [good, bad] = [
+      [100, 101, size],
+      [9, 8, 7],
+    ].map((values) => matrix(values, { dtype: 'i32', device }));
+    forEachKernel((kernel) => {
+      const [pair, offsets] = [[filled([size, size], 0), filled([size, size], -1)], bad.contiguous()];
+      return capture(() => {
+        for (let step = 0; step < steps; step++) {
+          if (step % 4 === 0) [bad, good].forEach((values) => offsets.write(values));
+          groupedGemm(pair[step % 2], means, { offsets, c: ones, out: pair[1 - (step % 2)], kernel });
+        }
+        return [[pair[0], steps]];
+      });
+    }, 'grouped');
+  });
+}
+
+onGpu('overlapping launches', (device) => {
+  describe.each(['f16', 'f32', 'f64'])('%s', (dtype) => overlapping(device, dtype));
 });

@@ -26,8 +26,10 @@ test('large products get the best family of their card and dtype', () => {
     family(A100, 'f16'),
     family(H100, 'f32'),
     family(A100, 'f64'),
+    family(T4, 'f16'),
+    family(T4, 'bf16'),
     family(T4, 'f64'),
-  ]).toEqual([['wgmma'], ['mma'], ['split'], ['wide'], ['simt']]);
+  ]).toEqual([['wgmma'], ['mma'], ['split'], ['wide'], ['mma'], ['simt'], ['simt']]);
 });
 
 test('a large misaligned product is repacked in one launch', () => {

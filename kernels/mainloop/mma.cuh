@@ -1,4 +1,4 @@
-// The mma.sync family (sm_80 and later): one block per tile, a cp.async ring of stages, and fragments loaded
+// The mma.sync family: one block per tile, a ring of stages, and fragments loaded
 // one step ahead of the products that use them. Entries that `realign` also read operands whose rows start
 // anywhere.
 #pragma once
@@ -99,8 +99,8 @@ class Mma {
       b.template request<whole, kParts>(writing + kABytes, part);
     };
     const auto commit = [&] {
-      a.advance();
-      b.advance();
+      a.finish(writing);
+      b.finish(writing + kABytes);
       ptx::commitCopies();
     };
 

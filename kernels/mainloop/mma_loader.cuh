@@ -1,9 +1,9 @@
-// One operand of the mma.sync family on its way from global to shared memory, by cp.async.
+// One operand of the mma.sync family on its way from global to shared memory.
 #pragma once
 
 #include "mainloop/mma_tile.cuh"
 #include "mainloop/tile_source.cuh"
-#include "ptx/cp_async.cuh"
+#include "mainloop/word_copies.cuh"
 #include "ptx/global.cuh"
 
 namespace warpgemm {
@@ -25,22 +25,19 @@ class WordLoader {
 
   // Starts part `part` of `Parts` of the next tile.
   template <bool Whole, int Parts>
-  WG_DEVICE void request(uint32_t tile, int part) const {
+  WG_DEVICE void request(uint32_t tile, int part) {
     WG_UNROLL
     for (int i = 0; i < kCount; ++i) {
       if (i * Parts / kCount != part || idle()) continue;
-      const uint32_t destination = tile + Layout::offset(row(), word()) + Layout::offset(i * kRowStep, 0);
-      if constexpr (Whole) {
-        ptx::copyAsync(destination, source(i));
-      } else {
-        ptx::copyAsync(destination, source(i), i * kRowStep < rowsLeft_ ? bytesWithin(colsLeft_) : 0);
-      }
+      copies_.template start<Whole>(i, destination(tile, i), source(i), bytes(i));
     }
   }
 
-  WG_DEVICE void advance() {
-    source_ += Layout::kDepth * (Layout::kKMajor ? 2 : pitch_);
-    (Layout::kKMajor ? colsLeft_ : rowsLeft_) -= Layout::kDepth;
+  // Call once all parts have been requested.
+  WG_DEVICE void finish(uint32_t tile) {
+    WG_UNROLL
+    for (int i = 0; i < kCount && !idle(); ++i) copies_.land(i, destination(tile, i), bytes(i));
+    advance();
   }
 
   // Pulls the next `tiles` tiles into L2.
@@ -61,6 +58,17 @@ class WordLoader {
   static WG_DEVICE bool idle() { return kRowStep > Layout::kRows && row() >= Layout::kRows; }
   WG_DEVICE const char* source(int i) const { return source_ + i * kRowStep * pitch_; }
 
+  WG_DEVICE int bytes(int i) const { return i * kRowStep < rowsLeft_ ? bytesWithin(colsLeft_) : 0; }
+  static WG_DEVICE uint32_t destination(uint32_t tile, int i) {
+    return tile + Layout::offset(row(), word()) + Layout::offset(i * kRowStep, 0);
+  }
+
+  WG_DEVICE void advance() {
+    source_ += Layout::kDepth * (Layout::kKMajor ? 2 : pitch_);
+    (Layout::kKMajor ? colsLeft_ : rowsLeft_) -= Layout::kDepth;
+  }
+
+  WordCopies<kCount> copies_;
   const char* source_;
   const int64_t pitch_;
   int rowsLeft_, colsLeft_;
@@ -78,14 +86,14 @@ struct MmaOperand {
       : layout(warpStart, source.shiftOf(laneIndex() / 4)), words(source), overhang(source) {}
 
   template <bool Whole, int Parts>
-  WG_DEVICE void request(uint32_t tile, int part) const {
+  WG_DEVICE void request(uint32_t tile, int part) {
     words.template request<Whole, Parts>(tile, part);
     if constexpr (Shifted) overhang.template request<false, Parts>(tile, part);
   }
 
-  WG_DEVICE void advance() {
-    words.advance();
-    overhang.advance();
+  WG_DEVICE void finish(uint32_t tile) {
+    words.finish(tile);
+    if constexpr (Shifted) overhang.finish(tile);
   }
 };
 

@@ -45,11 +45,14 @@ WG_DEVICE void arriveAfterCopies(uint32_t barrier) {
   asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
 }
 
-WG_DEVICE void commitCopies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+// Before sm_80 there are none to wait for.
+WG_DEVICE void commitCopies() {
+  if constexpr (!WG_TURING) asm volatile("cp.async.commit_group;" ::: "memory");
+}
 
 template <int Pending>
 WG_DEVICE void waitCopies() {
-  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+  if constexpr (!WG_TURING) asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
 }  // namespace warpgemm::ptx

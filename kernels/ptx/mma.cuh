@@ -1,4 +1,4 @@
-// Warp-wide Tensor Core products (sm_80 and later).
+// Warp-wide Tensor Core products . sm_75 has only FP16.
 #pragma once
 
 #include "params.h"
@@ -17,9 +17,19 @@ WG_DEVICE void mma(float* d, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
                ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                       \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+#if __CUDA_ARCH__ >= 800
   if constexpr (Type == Input::f16) WG_MMA("k16", "f16");
   if constexpr (Type == Input::bf16) WG_MMA("k16", "bf16");
   if constexpr (Type == Input::tf32) WG_MMA("k8", "tf32");
+#else
+  WG_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    asm volatile(
+        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+        : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(half ? b1 : b0));
+  }
+#endif
 #undef WG_MMA
 }
 

@@ -31,7 +31,10 @@ struct Strips {
   template <bool IsBf16>
   WG_DEVICE uint32_t pair(int strip, int i) const {
     const float low = values[strip][2 * i], high = values[strip][2 * i + 1];
-    return IsBf16 ? ptx::packBf16(low, high) : ptx::packF16(low, high);
+    if constexpr (IsBf16 && WG_TURING)
+      return Bf16::from(low).bits | uint32_t{Bf16::from(high).bits} << 16;
+    else
+      return IsBf16 ? ptx::packBf16(low, high) : ptx::packF16(low, high);
   }
 };
 
@@ -39,7 +42,7 @@ struct Strips {
 // eight main loops, which are small, around one epilogue, which is not.
 template <bool OnlyKMajorA = false, class F>
 WG_DEVICE void withOperandFlags(const Params& p, F f) {
-  withFlags(f, p.a.dtype == DType::bf16, OnlyKMajorA || !p.a.transposed, p.b.transposed);
+  withFlags(f, !WG_TURING && p.a.dtype == DType::bf16, OnlyKMajorA || !p.a.transposed, p.b.transposed);
 }
 
 }  // namespace warpgemm

@@ -13,6 +13,8 @@ interface Entry {
   /** Such entries run only products of that kind. */
   gated?: boolean;
   grouped?: boolean;
+  /** Set on sm_75, whose Tensor Cores have no bf16. */
+  onlyF16?: boolean;
 }
 
 interface Persistent extends Entry {
@@ -137,6 +139,6 @@ export function computes(kernel: Kernel, dtype: OperandDType, precision: Precisi
   if ('pieces' in kernel)
     return dtype === (kernel.pieces ? 'f32' : 'f64') && PIECE_PRECISIONS[kernel.pieces].includes(precision);
   if (precision !== 'full' && dtype !== 'f32') return false;
-  if (usesTensorCores(kernel)) return BYTES[dtype] === 2;
+  if (usesTensorCores(kernel)) return kernel.onlyF16 ? dtype === 'f16' : BYTES[dtype] === 2;
   return kernel.family === 'cpu' || kernel.sumBytes === BYTES[sumDType(dtype)];
 }

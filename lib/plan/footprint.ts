@@ -1,11 +1,12 @@
 /** What a choice takes of the device: blocks, shared memory and scratch. Both costing and lowering start here. */
 import { BYTES, sumDType } from '../dtype';
 import { MAX_EXTENT } from '../layout';
-import { ceilDiv, clamp, product, roundUp } from '../math';
+import { ceilDiv, clamp, product } from '../math';
 import type { Problem } from '../problem';
 import { isHopper, mmaWarps, tilesPerBlock, usesTensorCores, type Kernel } from './catalogue';
 import type { Choice } from './choice';
 import { scratchPitch } from './scratch';
+import { fixedSharedBytes } from './stages';
 import { MAX_BATCH_AXES, type SharedLayout } from './step';
 import type { Target } from './target';
 import { ownBatchShape, type View } from './view';
@@ -74,7 +75,7 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     units,
     places: 0,
     resident: 1,
-    sharedBytes: 0,
+    sharedBytes: fixedSharedBytes(kernel),
     packedBytes: packedBytes(kernel, problem.a, batchShape) + packedBytes(kernel, problem.b, batchShape),
     partialBytes: slices > 1 ? slices * batches * m * scratchPitch(n, sums) * BYTES[sums] : 0,
   };
@@ -92,12 +93,10 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     footprint.sharedBytes = layout.bytes;
   } else if (kernel.family === 'mma') {
     const barrierBytes = clusterK > 1 ? 128 : 0;
-    const pad = kernel.realign ? 8 : 0;
-    const stageBytes = (tileM + tileN + 2 * pad) * (kernel.tileK + pad) * 2;
-    const partialsOffset = kernel.stages * stageBytes + barrierBytes;
+    const partialsOffset = footprint.sharedBytes + barrierBytes;
     footprint.shared = {
       stages: kernel.stages,
-      stageBytes,
+      stageBytes: 0,
       bOffset: 0,
       loadBytes: 0,
       stagingOffset: 0,
@@ -106,13 +105,6 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
     };
     footprint.sharedBytes =
       partialsOffset + inboxBytes(mmaWarps(kernel), halves * kernel.warpM * kernel.warpN, clusterK);
-  } else if (kernel.family === 'wide') {
-    footprint.sharedBytes =
-      kernel.stages * (roundUp(tileM, kernel.tileK) + roundUp(tileN, kernel.tileK)) * 128;
-  } else if (kernel.family === 'warp') {
-    footprint.sharedBytes = tilesPerBlock(kernel) * STAGING_BUFFER_BYTES;
-  } else if (kernel.family === 'simt') {
-    footprint.sharedBytes = 2 * kernel.tileK * (tileM + 4 + tileN + 4) * kernel.sumBytes;
   }
   if (footprint.sharedBytes > target.sharedBytesPerBlock) return undefined;
   const fitting = Math.floor(target.sharedBytesPerSm / (footprint.sharedBytes + RESERVED_BYTES));

@@ -30,7 +30,7 @@ const from = (least: number): Range => [least, Infinity];
 const upTo = (most: number): Range => [0, most];
 
 const HALVES = ['f16', 'bf16'] as const;
-const TENSOR_CORES = { arch: from(80), dtypes: HALVES } as const;
+const TENSOR_CORES = { arch: from(75), dtypes: HALVES } as const;
 const HOPPER = { arch: [90, 90], dtypes: HALVES } as const;
 
 export const RULES: readonly Rule[] = [

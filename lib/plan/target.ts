@@ -2,6 +2,7 @@
 import { BYTES, sumDType, type OperandDType } from '../dtype';
 import type { GpuFacts } from '../native';
 import { FAMILIES, GPU_KERNELS, isHopper, usesTensorCores, type Kernel } from './catalogue';
+import { fixedSharedBytes } from './stages';
 
 export interface CpuTarget {
   kind: 'cpu';
@@ -20,8 +21,10 @@ export type Target = CpuTarget | GpuTarget;
 
 export function gpuTarget(gpu: GpuFacts, hasWgmma: boolean): GpuTarget {
   const kernels = GPU_KERNELS.filter((kernel) =>
-    isHopper(kernel) ? hasWgmma : gpu.arch >= FAMILIES[kernel.family].minArch,
-  );
+    isHopper(kernel)
+      ? hasWgmma
+      : gpu.arch >= FAMILIES[kernel.family].minArch && fixedSharedBytes(kernel) <= gpu.sharedBytesPerBlock,
+  ).map((kernel) => (gpu.arch < 80 && usesTensorCores(kernel) ? { ...kernel, onlyF16: true } : kernel));
   return { ...gpu, kind: 'gpu', kernels };
 }
 
@@ -36,7 +39,7 @@ export function flopsPerCycle({ arch }: GpuTarget, kernel: Kernel, dtype: Operan
   const lanes = arch <= 80 ? 64 : 128;
   if (dtype === 'f64') return !dataCentre ? 4 : usesTensorCores(kernel) && arch <= 90 ? 2 * lanes : lanes;
   if (!usesTensorCores(kernel)) return 2 * lanes;
-  const halves = isHopper(kernel) ? 4096 : !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
+  const halves = isHopper(kernel) ? 4096 : arch < 80 ? 1024 : !dataCentre ? 512 : arch === 80 ? 2048 : 2600;
   return 'pieces' in kernel ? halves / PIECE_PRODUCTS[kernel.pieces - 1] : halves;
 }
 

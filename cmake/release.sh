@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Packs the last commit, with a prebuilt addon, into warpgemm-VERSION.tgz. Needs micromamba, which fetches the
+# toolchain: CUDA 12 runs on drivers from 525, and the old sysroot keeps to glibc 2.28.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/build/release-tools
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+[[ -x $tools/bin/nvcc ]] || micromamba create --yes --quiet --prefix "$tools" --channel conda-forge \
+  cuda-nvcc=12.9 cuda-cudart-static=12.9 gxx_linux-64=12 sysroot_linux-64=2.28 patchelf
+git -C "$root" archive HEAD | tar -x -C "$work"
+cd "$work"
+npm ci --ignore-scripts
+
+export WARPGEMM_ARCHS=75,80,89,90a,100,120,120ptx
+export CXX=$tools/bin/x86_64-conda-linux-gnu-g++
+export CUDAHOSTCXX=$CXX PATH=$tools/bin:$PATH LDFLAGS='-static-libstdc++ -static-libgcc -s'
+
+# The compiler leaves its own library folder in each addon's search path.
+npx prebuildify --napi --tag-libc --node-gyp true \
+  --preinstall 'npm run build && patchelf --remove-rpath build/Release/*.node bench/build/Release/*.node'
+npm pack --pack-destination "$root"

@@ -1,0 +1,15 @@
+/** The shared memory of the families whose stages are fixed when they are compiled. */
+import { roundUp } from '../math';
+import { tilesPerBlock, type Kernel } from './catalogue';
+import { STAGING_BUFFER_BYTES } from './wgmma';
+
+export function fixedSharedBytes(kernel: Kernel): number {
+  const { tileM, tileN, tileK } = kernel;
+  if (kernel.family === 'mma') {
+    const pad = kernel.realign ? 8 : 0;
+    return kernel.stages * (tileM + tileN + 2 * pad) * (tileK + pad) * 2;
+  }
+  if (kernel.family === 'wide') return kernel.stages * (roundUp(tileM, tileK) + roundUp(tileN, tileK)) * 128;
+  if (kernel.family === 'simt') return 2 * tileK * (tileM + 4 + tileN + 4) * kernel.sumBytes;
+  return kernel.family === 'warp' ? tilesPerBlock(kernel) * STAGING_BUFFER_BYTES : 0;
+}
