@@ -48,15 +48,14 @@ WG_INLINE T geluTanh(T x) {
 WG_INLINE double gelu(double x) { return 0.5 * x * (1 + std::erf(x * 0.70710678118654752)); }
 
 // With t = |x|, this is relu(x) - t P(Z < -t), in half the instructions of erf. The polynomial is a minimax
-// fit to the logarithm of that probability, which it gives to within 5e-8.
+// fit to the logarithm of that probability, which it gives to within 2e-7.
 WG_INLINE float gelu(float x) {
-  constexpr float kTerms[] = {-2.11782776e-6f, 3.13345736e-5f, -1.50840569e-4f,
-                              -2.14502579e-4f, 7.15320837e-3f, -5.25492281e-2f,
-                              -0.459194094f,   -1.15110636f,   -1};
+  constexpr float kTerms[] = {
+      2.38624962e-5f, -6.89346751e-4f, 7.82351568e-3f, -5.30276746e-2f, -0.459041506f, -1.15112185f, -1};
   const float t = fminf(fabsf(x), 16);
   float logarithm = kTerms[0];
   WG_UNROLL
-  for (int i = 1; i < 9; ++i) logarithm = logarithm * t + kTerms[i];
+  for (int i = 1; i < 7; ++i) logarithm = logarithm * t + kTerms[i];
   return relu(x) - t * twoTo(logarithm);
 }
 

@@ -50,7 +50,10 @@ onEachDevice('catalogue', (device) => {
   describe.each(['bf16', 'f16', 'f32', 'f64'])('%s gated', (dtype) => {
     let problems;
     beforeAll(() => {
-      problems = PROBLEMS.map((problem) => stage(problem, dtype, device, true));
+      // The halves are a batch axis too, and TMA takes only three.
+      problems = PROBLEMS.filter(({ aBatch = [] }) => aBatch.length < 3).map((problem) =>
+        stage(problem, dtype, device, true),
+      );
     });
 
     test.each(kernelsFor(device, dtype, 'full', 'gated'))('%s', (kernel) => {

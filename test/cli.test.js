@@ -166,6 +166,7 @@ describe('a file of shapes', () => {
       'My shapes, 2027\n\n m , n , k , layout\n,,,\n"1", 20.0, 3 000, nn\n\n4,5,6',
     ],
     ['an exponent and a total', 'name,m,n,k,layout\nx,1,20,3.0E+03,nn\ny,4,5,6,\nTotal,5,25,3006,\n'],
+    ['a layer named sum', 'name,m,n,k,layout\nx,1,20,3000,nn\nsum,4,5,6,\nSum:,,,,\n'],
     ['UTF-16', Buffer.from('\ufeffm\tn\tk\tlayout\n1\t20\t3000\tnn\n4\t5\t6\n', 'utf16le')],
   ])('reads with %s', (_, content) => {
     expect(read(content)).toEqual([

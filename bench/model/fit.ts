@@ -41,10 +41,13 @@ export function meanRegret(cases: readonly Observation[][], prices: Prices): num
   return geometricMean(cases.map((observations) => regretOf(observations, prices)));
 }
 
-function mapPrices(prices: Prices, change: (price: number) => number): Prices {
-  return JSON.parse(JSON.stringify(prices), (_, value: unknown) =>
-    typeof value === 'number' ? change(value) : value,
-  ) as Prices;
+/** Changes those whose path, such as `engines.mma.tile`, matches. */
+function mapPrices<T>(prices: T, only: RegExp, change: (price: number) => number, path = ''): T {
+  if (typeof prices === 'number') return (only.test(path.slice(1)) ? change(prices) : prices) as T;
+  const entries = Object.entries(prices as object) as [string, unknown][];
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, mapPrices(value, only, change, `${path}.${key}`)]),
+  ) as T;
 }
 
 /** An error that all candidates of a case share changes no choice, so most of it is forgiven. */
@@ -58,7 +61,7 @@ const INERTIA = 0.1;
 const RESTRAINT = 1.5;
 const PASSES = 3;
 
-export async function fitPrices(cases: readonly Observation[][], start: Prices): Promise<Prices> {
+export async function fitPrices(cases: readonly Observation[][], start: Prices, only = /./): Promise<Prices> {
   const kernels = Object.fromEntries(
     GPU_KERNELS.map(({ name }) => [name, start.kernels[name] ?? UNCORRECTED]),
   );
@@ -67,19 +70,24 @@ export async function fitPrices(cases: readonly Observation[][], start: Prices):
     prices = await improve(
       cases.map((observations) => weigh(observations, prices)),
       prices,
+      only,
     );
   }
   return prices;
 }
 
-async function improve(cases: readonly ReturnType<typeof weigh>[], start: Prices): Promise<Prices> {
+async function improve(
+  cases: readonly ReturnType<typeof weigh>[],
+  start: Prices,
+  only: RegExp,
+): Promise<Prices> {
   const { levenbergMarquardt } = await import('ml-levenberg-marquardt');
   // The unknowns are logarithms of factors on the present prices, which therefore stay positive.
   const initialValues: number[] = [];
-  mapPrices(start, () => initialValues.push(0));
+  mapPrices(start, only, () => initialValues.push(0));
   const pricesAt = (logs: readonly number[]): Prices => {
     let index = 0;
-    return mapPrices(start, (price) => price * Math.exp(logs[index++]));
+    return mapPrices(start, only, (price) => price * Math.exp(logs[index++]));
   };
   const residuals = (logs: readonly number[]): number[] => {
     const prices = pricesAt(logs);
@@ -116,5 +124,5 @@ async function improve(cases: readonly ReturnType<typeof weigh>[], start: Prices
       dampingStepDown: 2,
     },
   );
-  return mapPrices(pricesAt(parameterValues), (price) => Number(price.toPrecision(3)));
+  return mapPrices(pricesAt(parameterValues), only, (price) => Number(price.toPrecision(3)));
 }

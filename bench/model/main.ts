@@ -63,7 +63,7 @@ async function runSweep(
   console.log(lines.join('\n'));
 }
 
-async function runFit(paths: string[]): Promise<void> {
+async function runFit(paths: string[], { only }: { only?: RegExp }): Promise<void> {
   const cases = paths.flatMap((path) => {
     const { gpu, sweeps } = JSON.parse(readFileSync(path, 'utf8')) as SweepFile;
     return sweeps
@@ -71,7 +71,7 @@ async function runFit(paths: string[]): Promise<void> {
       .filter(({ length }) => length > 0);
   });
   const before = JSON.parse(readFileSync(PRICES, 'utf8')) as Prices;
-  const after = await fitPrices(cases, before);
+  const after = await fitPrices(cases, before, only);
   writeFileSync(PRICES, `${JSON.stringify(after, null, 2)}\n`);
   const [was, is] = [before, after].map((prices) => percent(meanRegret(cases, prices)));
   console.log(`Over ${cases.length} cases the model was ${was} behind the best candidate, and is now ${is}.`);
@@ -90,6 +90,7 @@ void new Command()
     new Command('fit')
       .description('fit lib/plan/prices.json to sweeps')
       .argument('<files...>')
+      .option('--only <pattern>', 'change only the prices whose path matches', (text) => new RegExp(text))
       .action(runFit),
   )
   .parseAsync();

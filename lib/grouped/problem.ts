@@ -40,6 +40,7 @@ export function checkGroupedProblem(
       batchStrides: [whole && experts > 1 ? whole.layout.strides[0] : 0, ...view.batchStrides],
     });
   const a = perExpert({ ...problem.a, rows: tokens, rowStride: strides[0] });
+  const out = perExpert(problem.out);
   return {
     result,
     problem: {
@@ -49,7 +50,8 @@ export function checkGroupedProblem(
       // Kernels take `a` by rows, even where it is a single contiguous column.
       a: a.transposed ? { ...a, colStride: 1, transposed: false, alignment: BYTES[dtype] } : a,
       b: perExpert(problem.b, call.b),
-      out: perExpert(problem.out),
+      // An expert's rows start anywhere in a column.
+      out: out.transposed ? { ...out, alignment: Math.min(out.alignment, BYTES[out.dtype]) } : out,
       c: problem.c && perExpert(problem.c),
       bias: problem.bias && perExpert(problem.bias, ownBias),
       groups: {

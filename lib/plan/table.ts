@@ -35,8 +35,8 @@ const HOPPER = { arch: [90, 90], dtypes: HALVES } as const;
 
 export const RULES: readonly Rule[] = [
   { name: 'cpu', arch: [0, 0], kernels: /^cpu_/ },
-  { name: 'hopper, experts with few rows', ...HOPPER, expertRows: upTo(40), kernels: /^wgmma_64x/ },
-  { name: 'hopper, experts', ...HOPPER, expertRows: from(0), kernels: /^wgmma_128x(256|192_grouped_gated)/ },
+  { name: 'hopper, experts with few rows', ...HOPPER, expertRows: upTo(56), kernels: /^wgmma_64x64/ },
+  { name: 'hopper, experts', ...HOPPER, expertRows: from(0), kernels: /^wgmma_128x/ },
   { name: 'experts with few rows', ...TENSOR_CORES, expertRows: upTo(24), kernels: /^mma_16x/ },
   { name: 'experts', ...TENSOR_CORES, expertRows: from(0), kernels: /^mma_(64|128)x/ },
   { name: 'tiny matrices', wide: upTo(8), k: upTo(32), kernels: /^direct_(2x4|4x4_f64)/ },
@@ -73,7 +73,17 @@ export const RULES: readonly Rule[] = [
     outputs: [1.5e6, 2 ** 22],
     kernels: /^wgmma_(?!.*pingpong)/,
   },
-  // The card is at its power limit: hide every store, and read L2 as little as possible.
+  // The card is at its power limit. With a long K, what counts is to read L2 as little as possible.
+  {
+    name: 'hopper, large and deep',
+    ...HOPPER,
+    narrow: from(1024),
+    k: from(4096),
+    outputs: from(2 ** 23),
+    kernels: /^wgmma_128x(176|192|224|256)/,
+    multicast: true,
+  },
+  // With a shorter one, it is also to hide every store.
   {
     name: 'hopper, large',
     ...HOPPER,

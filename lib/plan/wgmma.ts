@@ -170,14 +170,15 @@ export function withTensorMaps(
         boxes,
         lastStart,
         streams,
-        promotion: strideBytes[0] % 256 === 0 && !streams ? 3 : 2,
+        // Wider fills of L2 help, except the deep rings of 16-bit kernels, which ask for the next line in time.
+        promotion: strideBytes[0] % 256 === 0 && !(streams && kernel.family === 'wgmma') ? 3 : 2,
       },
     };
   };
   const { out } = views;
   const [a, b] = operandBoxes(views, choice);
   const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
-    otherExtent <= covered && !view.batchStrides.includes(0);
+    !kernel.grouped && otherExtent <= covered && !view.batchStrides.includes(0);
   return {
     a:
       kernel.realign || kernel.grouped
@@ -185,15 +186,7 @@ export function withTensorMaps(
         : mapped(views.a, a, readOnce(views.a, out.cols, kernel.tileN * choice.clusterN)),
     b: kernel.realign
       ? views.b
-      : mapped(
-          views.b,
-          b,
-          readOnce(
-            views.b,
-            kernel.grouped ? (2 * out.rows) / batchShape[0] : out.rows,
-            kernel.tileM * choice.clusterM,
-          ),
-        ),
+      : mapped(views.b, b, readOnce(views.b, out.rows, kernel.tileM * choice.clusterM)),
     out: storesByTma(out, kernel) ? mapped(out, { boxRows: STRIP_ROWS, boxes: 1, lastStart: 0 }) : out,
   };
 }
