@@ -23,7 +23,7 @@ export type Engine =
   | 'direct';
 /** The ways in which kernels/store writes a tile. */
 export type StorePath =
-  'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements' | 'pairs' | 'singles';
+  'words' | 'shifted' | 'columns' | 'scattered' | 'quads' | 'elements' | 'pairs' | 'singles' | 'alternate';
 
 export interface Workload {
   kernel: string;
@@ -75,6 +75,9 @@ export interface Workload {
   multiprocessors: number;
 }
 
+/** wgmma takes TF32 only K-major, and turning `b` in shared memory slows it by this factor. */
+const TURNED_TF32 = 1.3;
+
 function engineOf(kernel: Kernel): Engine {
   if ('realign' in kernel && kernel.family !== 'dmma')
     return kernel.realign ? `${kernel.family}Realign` : kernel.family;
@@ -86,7 +89,7 @@ function storePathOf({ out }: Problem, { kernel, slices }: Choice): StorePath {
   const rows = slices > 1 || (words && !out.transposed);
   if (kernel.family === 'simt' || kernel.family === 'direct') return rows ? 'quads' : 'elements';
   if (kernel.family === 'split' && kernel.blocksPerSm === 1 && rows) return 'words';
-  if ('pieces' in kernel) return rows ? 'pairs' : 'singles';
+  if ('pieces' in kernel) return rows ? 'pairs' : out.transposed ? 'singles' : 'alternate';
   if (slices > 1 || BYTES[out.dtype] > 2)
     return rows && isHopper(kernel) && kernel.tileN >= 32 ? 'words' : 'scattered';
   if (words) return out.transposed ? 'columns' : 'words';
@@ -133,6 +136,7 @@ export function workloadOf(
     ((view.transposed ? view.colStride : view.rowStride) * BYTES[dtype] + view.misalignment) % bytes !== 0;
   const off = (bytes: number): number => (isOff(a, bytes) ? aBytes : 0) + (isOff(b, bytes) ? bBytes : 0);
   const engine = engineOf(kernel);
+  const turnsTf32 = engine === 'split' && problem.precision === 'tf32' && !b.transposed;
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
   const [aCycles, bCycles] = [memoryCycles(viewBytes(a, batchShape)), memoryCycles(viewBytes(b, batchShape))];
@@ -149,7 +153,9 @@ export function workloadOf(
     exclusive: kernel.blocksPerSm === 1,
     blocks: (problem.gated ? 2 : 1) * ceilDiv(kBlocks, clusterK * slices),
     stages: footprint.shared?.stages ?? (kernel.family === 'wide' ? kernel.stages : 1),
-    mathCycles: (tiles * 2 * tileM * tileN * kernel.tileK) / flopsPerCycle(target, kernel, dtype),
+    mathCycles:
+      ((turnsTf32 ? TURNED_TF32 : 1) * (tiles * 2 * tileM * tileN * kernel.tileK)) /
+      flopsPerCycle(target, kernel, dtype),
     loadBytes: aBytes + bBytes,
     fragmentBytes: tiles * tileM * tileN * (1 / partM + 1 / partN) * kernel.tileK * BYTES[dtype],
     offLineBytes: off(128),
