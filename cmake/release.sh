@@ -20,4 +20,5 @@ export CUDAHOSTCXX=$CXX PATH=$tools/bin:$PATH LDFLAGS='-static-libstdc++ -static
 # The compiler leaves its own library folder in each addon's search path.
 npx prebuildify --napi --tag-libc --node-gyp true \
   --preinstall 'npm run build && patchelf --remove-rpath build/Release/*.node bench/build/Release/*.node'
+npm pkg delete scripts
 npm pack --pack-destination "$root"

@@ -59,6 +59,7 @@ export function forgetPlans(): void {
   programs.clear();
 }
 
+/** @internal */
 export function runCall(program: Program, { a, b, c, bias, groups, alpha, beta }: Call, out: Tensor): void {
   program.run(
     alpha,
