@@ -4,6 +4,13 @@ import { resolveDevice } from '../lib/device';
 import { OPERAND_DTYPES, type HalfDType } from '../lib/dtype';
 import { roundUp } from '../lib/math';
 import { LAYOUTS, shapeLabel, widthOf, type Case } from './case';
+import {
+  betweenTrials,
+  convolutionTrials,
+  firstDifference,
+  smallIntegers,
+  type Trials,
+} from './check-between';
 import type { FormatName } from './formats';
 import { makeOperands, multiply, withFormat, type OperandSet } from './operands';
 import { offsetsOf } from './routing';
@@ -46,9 +53,7 @@ const FORMATS: Record<string, FormatName | undefined> = {
 function valuesFor(each: Case): Values {
   const { m, n, k, batches, gated, experts } = each;
   const [next, width, offsets] = [uniform(k), widthOf(each), offsetsOf(each)];
-  const [a, b] = [batches * m, (experts ?? batches) * width].map((extent) =>
-    Float32Array.from({ length: extent * k }, () => Math.floor(next() * 7) - 3),
-  );
+  const [a, b] = [batches * m, (experts ?? batches) * width].map((extent) => smallIntegers(extent * k, next));
   if (each.format) {
     // Two of four weights are zero, and 7 leads every block, so that its scale is a power of two.
     a.forEach((_, i) => (i % k) % 32 === 0 && (a[i] = 7));
@@ -70,35 +75,31 @@ function valuesFor(each: Case): Values {
 export type Multiply = (each: Case, set: OperandSet) => void;
 
 function faultOf(each: Case, values: Values, device: DeviceName, run: Multiply): string | undefined {
-  try {
-    return scope(() => {
-      const [plain] = makeOperands({ ...each, format: undefined }, 1, device);
-      plain.a.write(values.a);
-      plain.b.write(values.b);
-      const set = each.format ? withFormat(each.format, plain) : plain;
-      if (set.coded && each.format === 'int8')
-        Object.assign(set.coded, { a: set.a.to({ dtype: 'i8' }), b: set.b.to({ dtype: 'i8' }) });
-      set.out.write(values.results.map(() => NaN));
-      run(each, set);
-      const rounded = matrix(values.results, { dtype: set.out.dtype, device: 'cpu' });
-      const [actual, expected] = [set.out.readSync(), rounded.readSync()];
-      const index = actual.findIndex((value, i) => value !== expected[i]);
-      return index < 0 ? undefined : `element ${index} is ${actual[index]}, not ${expected[index]}`;
-    });
-  } catch (error) {
-    return (error as Error).message;
-  }
+  return scope(() => {
+    const [plain] = makeOperands({ ...each, format: undefined }, 1, device);
+    plain.a.write(values.a);
+    plain.b.write(values.b);
+    const set = each.format ? withFormat(each.format, plain) : plain;
+    if (set.coded && each.format === 'int8')
+      Object.assign(set.coded, { a: set.a.to({ dtype: 'i8' }), b: set.b.to({ dtype: 'i8' }) });
+    set.out.write(values.results.map(() => NaN));
+    run(each, set);
+    const rounded = matrix(values.results, { dtype: set.out.dtype, device: 'cpu' });
+    return firstDifference(set.out.readSync(), rounded.readSync());
+  });
 }
 
 function casesFor({ name: kernel, dtypes, formats, precisions, forms }: KernelInfo, half: HalfDType): Case[] {
-  const shapes = forms.flatMap((form) =>
-    SHAPES.filter(({ batches }) => batches === 1 || !form.includes('grouped')).map((shape) => ({
-      ...shape,
-      name: form,
-      gated: form.includes('gated'),
-      ...(form.includes('grouped') && { experts: 5, skewed: true }),
-    })),
-  );
+  const shapes = forms
+    .filter((form) => form !== 'convolution')
+    .flatMap((form) =>
+      SHAPES.filter(({ batches }) => batches === 1 || !form.includes('grouped')).map((shape) => ({
+        ...shape,
+        name: form,
+        gated: form.includes('gated'),
+        ...(form.includes('grouped') && { experts: 5, skewed: true }),
+      })),
+    );
   const narrow = formats
     .flatMap((name) => FORMATS[name] ?? [])
     .flatMap((format) =>
@@ -127,19 +128,32 @@ function casesFor({ name: kernel, dtypes, formats, precisions, forms }: KernelIn
   return [...dense, ...narrow];
 }
 
+function verdictOn(kernel: string, trials: Trials): Verdict {
+  const faults = Object.entries(trials).flatMap(([title, trial]) => {
+    try {
+      const fault = trial();
+      return fault ? [`${title}: ${fault}`] : [];
+    } catch (error) {
+      return [`${title}: ${(error as Error).message}`];
+    }
+  });
+  return { kernel, products: Object.keys(trials).length, faults };
+}
+
 export function* checkKernels(device: DeviceName, run: Multiply = multiply): Generator<Verdict> {
   const { target } = resolveDevice(device);
   const half = target.kernels.some(({ onlyF16 }) => onlyF16) ? 'f16' : 'bf16';
   const known = new Map<string, Values>();
   for (const kernel of kernels(device)) {
-    const cases = casesFor(kernel, half);
-    const faults = cases.flatMap((each) => {
+    const trials = convolutionTrials(kernel, device);
+    for (const each of casesFor(kernel, half)) {
       const title = `${each.name} ${shapeLabel(each)}${each.format ? ` ${each.format}` : ''}`;
       const values = known.get(title) ?? valuesFor(each);
       known.set(title, values);
-      const fault = faultOf(each, values, device, run);
-      return fault ? [`${title} ${each.dtype} ${each.layout}: ${fault}`] : [];
-    });
-    yield { kernel: kernel.name, products: cases.length, faults };
+      trials[`${title} ${each.dtype} ${each.layout}`] = (): string | undefined =>
+        faultOf(each, values, device, run);
+    }
+    yield verdictOn(kernel.name, trials);
   }
+  if (target.kind === 'gpu') yield verdictOn('between products', betweenTrials(device));
 }

@@ -48,12 +48,11 @@ def make_call(case: Case) -> Call:
     return gated if case.get("gated") else lambda: activate(linear())
 
 
-def measure(case: Case, filler: torch.Tensor) -> float:
-    """Seconds for one call, by the method of docs/benchmarking.md."""
-    seconds = case["warpgemm"]["seconds"]
+def measure(make: Callable[[], Call], seconds: float, call_bytes: float) -> float:
+    """Seconds for one call that takes about `seconds`, by the method of docs/benchmarking.md."""
+    filler = torch.zeros(COLD_BYTES // 4, device="cuda")
     count = min(max(round(RUN_SECONDS / seconds), 1), 128)
-    call_bytes = case["gigabytesPerSecond"] * 1e9 * seconds
-    calls = [make_call(case) for _ in range(min(count, max(int(COLD_BYTES / call_bytes) + 1, 2)))]
+    calls = [make() for _ in range(min(count, max(int(COLD_BYTES / call_bytes) + 1, 2)))]
     calls[0]()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -73,16 +72,16 @@ def main(path: str) -> None:
     """Prints a line of JSON for each case."""
     with open(path, encoding="utf-8") as file:
         report = json.load(file)
-    filler = torch.zeros(COLD_BYTES // 4, device="cuda")
     for suite in report["suites"]:
         for case in suite["results"]:
             if not case["verified"] or "cublas" in case or not ("offsets" in case or "activation" in case):
                 continue
-            seconds = measure(case, filler)
+            ours = case["warpgemm"]["seconds"]
+            seconds = measure(partial(make_call, case), ours, case["gigabytesPerSecond"] * 1e9 * ours)
             named = {
                 key: case.get(key) for key in ("m", "n", "k", "activation", "gated", "experts", "skewed")
             }
-            print(json.dumps({**named, "seconds": seconds, "speedup": seconds / case["warpgemm"]["seconds"]}))
+            print(json.dumps({**named, "seconds": seconds, "speedup": seconds / ours}))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import { bytesOf, flopsOf, type Case } from './case';
 import { makeOperands, type OperandSet } from './operands';
 
 /** At least this much other data passes through the cache between two uses of an operand. */
-const ROTATION_BYTES = 256e6;
+export const ROTATION_BYTES = 256e6;
 const MAX_CALLS = 128;
 
 export class Rig {

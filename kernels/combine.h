@@ -1,6 +1,5 @@
 // Row r of `out` is the sum of the rows of `a` that row r of `rows` names, in that order, each times its
-// weight in `b`. Without weights it is a plain gather. status.h reports the indices that are skipped as out
-// of range.
+// weight in `b`. status.h reports the indices that are skipped as out of range.
 #pragma once
 
 #include "epilogue.h"
@@ -11,7 +10,7 @@ namespace warpgemm {
 template <class Sum>
 WG_INLINE void combineQuad(const Params& p, int row, int col) {
   const uint32_t* indices = reinterpret_cast<const uint32_t*>(p.rows.data) + row * p.rows.rowStride;
-  const Sum* weights = p.b.data ? reinterpret_cast<const Sum*>(p.b.data) + row * p.b.rowStride : nullptr;
+  const Sum* weights = reinterpret_cast<const Sum*>(p.b.data) + row * p.b.rowStride;
   GridFragment<Sum, 1, 4> sums{{}, row, col};
   withKernelType<Sum>(p.a.dtype, [&](auto element) {
     using Element = decltype(element);
@@ -22,7 +21,7 @@ WG_INLINE void combineQuad(const Params& p, int row, int col) {
           reinterpret_cast<const Element*>(p.a.data) + indices[i] * p.a.rowStride + col * p.a.colStride;
       const Quad<Sum> quad =
           whole ? loadWholeQuad<Sum>(source) : loadPartialQuad<Sum>(source, p.a.colStride, p.a.cols - col);
-      const Sum weight = weights ? weights[i * p.b.colStride] : 1;
+      const Sum weight = weights[i * p.b.colStride];
       WG_UNROLL
       for (int c = 0; c < 4; ++c) sums.at(0, c) += weight * quad.at[c];
     }

@@ -9,10 +9,16 @@ namespace warpgemm {
 // For entries of catalogue.json that do not mention them.
 struct ConfigDefaults {
   static constexpr bool gated = false, paired = false, grouped = false, gathers = false, kMajorB = false;
-  static constexpr bool sparse = false, integers = false;
+  static constexpr bool sparse = false, integers = false, patches = false;
   static constexpr int aBits = 16, bBits = 16;  // stored for each of K, in the families that have a choice
   static constexpr int consumers = 0, span = 0;
 };
+
+// A multiprocessor of sm_75 holds only 1024 threads.
+template <class Config>
+constexpr int residentBlocks() {
+  return WG_TURING ? lesser(Config::blocksPerSm, 1024 / Config::threads) : Config::blocksPerSm;
+}
 
 // For a kernel that has nothing to check. Call it last.
 WG_DEVICE void passStatusOn(const Params& p) {

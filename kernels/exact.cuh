@@ -4,11 +4,12 @@
 
 #include "epilogue.h"
 #include "overlap.cuh"
+#include "patches.h"
 #include "store/strips.cuh"
 
 namespace warpgemm {
 
-template <class Sums>
+template <bool FromPatches = false, class Sums>
 WG_DEVICE void redoUnlessFinite(const Params& p, const Tile& tile, int tileK, Sums& sums) {
   // Beyond the output, sums may hold anything.
   const int colsLeft = p.b.cols - 1 - sums.col(0);
@@ -33,7 +34,14 @@ WG_DEVICE void redoUnlessFinite(const Params& p, const Tile& tile, int tileK, Su
   for (int k = first; k < end; ++k, a += p.a.colStride, b += p.b.rowStride) {
     float left[Sums::kRows];
     WG_UNROLL
-    for (int r = 0; r < Sums::kRows; ++r) left[r] = a[lesser(sums.row(r), p.a.rows - 1) * p.a.rowStride];
+    for (int r = 0; r < Sums::kRows; ++r) {
+      if constexpr (FromPatches) {
+        const float* element = elementAt<float>(p, Corner::of(p.patches, sums.row(r)), Tap::of(p.patches, k));
+        left[r] = element ? *element : 0;
+      } else {
+        left[r] = a[lesser(sums.row(r), p.a.rows - 1) * p.a.rowStride];
+      }
+    }
     // Hidden from the compiler, which would keep an address for every column.
     const int last = __shfl_sync(~0u, colsLeft, laneIndex());
     WG_UNROLL

@@ -148,8 +148,31 @@ struct RepackJob {
   Divisor rowWords, rows;
 };
 
+// One axis of a convolution's window.
+struct Window {
+  Divisor places, taps;  // of the output, and of the filter
+  int32_t extent, stride, padding, dilation;
+};
+
+// The images from which `a` is read in a convolution (patches.h). They are dense, with `depth` channels.
+struct Patches {
+  Window down, across;
+  Divisor tapDepth;  // of K, of which the channels beyond `depth` are zero
+  int32_t images, depth;
+};
+
+// What a launch of the kernels in between/ does.
+struct Pass {
+  bool quads;              // a thread's elements come in runs of four neighbours, instead of singly
+  bool multiplies;         // instead of adding
+  bool causal;             // of softmax
+  bool centres;            // a norm subtracts the mean
+  bool measures, applies;  // a row that is cut into tiles takes one launch for each
+  uint32_t keeps, room;    // of topK: results for each tile, and keys in its buffer
+};
+
 // The bits of a status word (status.h).
-constexpr uint32_t kBadOffsets = 1, kBadRow = 2;
+constexpr uint32_t kBadOffsets = 1, kBadRow = 2, kRanksDisagree = 4, kRankLost = 8;
 constexpr int kMaxOperands = 9;
 
 // Null for a buffer that has none.
@@ -172,7 +195,7 @@ struct Params {
   bool tf32;                // operands are rounded to 11 bits
   bool integerSums;         // of i8, which fragments hold as the bits of their floats
   uint8_t scaleSteps;       // of 32 along K, after which sums are scaled; 0 leaves that to the epilogue
-  uint32_t team;            // threads that quantize one block
+  uint32_t team;            // threads that share a tile of a helper
   Activation activation;
   uint8_t batchAxes;
   double alpha, beta;
@@ -185,6 +208,8 @@ struct Params {
   Blocks aBlocks, bBlocks;
   Status status;
   RepackJob repack[2];
+  Patches patches;
+  Pass pass;
   TensorMap aMap, bMap, outMap;
 };
 

@@ -53,15 +53,6 @@ class GroupTiles {
   }
 
  private:
-  static WG_DEVICE uint32_t sumUpToLane(uint32_t value) {
-    WG_UNROLL
-    for (int step = 1; step < 32; step *= 2) {
-      const uint32_t before = __shfl_up_sync(~0u, value, step);
-      if (laneIndex() >= step) value += before;
-    }
-    return value;
-  }
-
   const Params& p_;
   uint32_t count_, firstTile_ = 0;
   int firstGroup_ = 0;

@@ -5,6 +5,7 @@ import { PRECISIONS, RESULT_DTYPES, type FloatDType, type Precision, type Result
 import { failure, mismatch } from './errors';
 import { Matrix } from './matrix';
 import { checkOneOf, checkOptions } from './options';
+import type { Patches } from './plan/patches';
 import { ACTIVATIONS, type Activation } from './plan/step';
 import { signature, type Tensor } from './tensor';
 
@@ -50,6 +51,8 @@ export interface Call {
   gated?: boolean;
   /** `checks`: whether the host has not seen them. */
   groups?: { offsets: Tensor; rows?: Tensor; checks: boolean };
+  /** `a` then starts at the images, with the layout of the matrix that their windows form. */
+  patches?: Patches;
 }
 
 export const GEMM_OPTIONS = [
@@ -142,7 +145,8 @@ function factorKey(factor: Factor): string | number {
 /** Calls with the same key have the same plan. */
 export function callKey(call: Call): string {
   const { a, b, c, bias, out, beta, activation, outDtype, precision, kernel, gated, groups } = call;
-  const key = `${a.storage.device.ordinal} ${factorKey(a)} ${factorKey(b)} ${out ? signature(out) : 0}`;
+  const factors = `${factorKey(a)} ${factorKey(b)}${call.patches ? JSON.stringify(call.patches) : ''}`;
+  const key = `${a.storage.device.ordinal} ${factors} ${out ? signature(out) : 0}`;
   if (!c && !bias && !activation && !outDtype && !precision && !gated && !groups && kernel === undefined)
     return key;
   const addends = `${c ? signature(c) : 0} ${beta === 0} ${bias ? signature(bias) : 0}`;

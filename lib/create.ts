@@ -1,11 +1,10 @@
 /** The ways to make a matrix. */
 import { resolveDevice, type Device, type DeviceName } from './device';
 import { checkDType, type DType } from './dtype';
-import { mismatch } from './errors';
 import { hostBits, hostValues, type Float16ArrayLike, type HostData, type HostValues } from './host-data';
 import { checkShape, Layout } from './layout';
 import { Matrix } from './matrix';
-import { checkOptions } from './options';
+import { checkOptions, checkWhole } from './options';
 import { planFill } from './plan/fill';
 import { Program } from './program';
 import { createTensor } from './tensor';
@@ -88,9 +87,7 @@ export function random<D extends DType = 'f32'>(
 ): Matrix<NoInfer<D>> {
   checkOptions('random', options, ['dtype', 'device', 'seed']);
   const { seed = Math.floor(Math.random() * 2 ** 52) } = options;
-  if (!Number.isSafeInteger(seed) || seed < 0)
-    throw mismatch('ERR_OPTION', 'random: seed', 'a whole number from 0 up', seed);
-  return fill('random', shape, options, seed);
+  return fill('random', shape, options, checkWhole('random: seed', seed, 0));
 }
 
 function fill<D extends DType>(

@@ -1,7 +1,7 @@
 /** Devices by name, and the default among them. */
 import { cpus, totalmem } from 'node:os';
 import { failure, mismatch } from './errors';
-import { explainAbsence, hasNvidiaGpu, runnableArch, seenBy, type Absence } from './machine';
+import { explainAbsence, hasNvidiaGpu, runnableCode, seenBy, type Absence } from './machine';
 import { native, type CudaFacts } from './native';
 import { CPU_KERNELS } from './plan/catalogue';
 import { gpuTarget, type Target } from './plan/target';
@@ -45,14 +45,14 @@ export function gpuAbsence(): Absence | undefined {
 /** Describes each GPU, then the CPU. */
 export function devices(): DeviceInfo[] {
   const gpus = cudaFacts().gpus.map((gpu, ordinal): DeviceInfo => {
-    const arch = runnableArch(gpu, cudaFacts().archs);
+    const code = runnableCode(gpu, cudaFacts().archs);
     return {
       id: `cuda:${ordinal}`,
       name: gpu.name,
       memoryBytes: gpu.memoryBytes,
       processors: gpu.multiprocessors,
       architecture: `sm_${gpu.arch}`,
-      ...(typeof arch === 'string' && { problem: arch }),
+      ...(typeof code === 'string' && { problem: code }),
     };
   });
   const name = cpus()[0]?.model ?? 'CPU';
@@ -98,8 +98,12 @@ function openGpu(ordinal: number): Device {
       `cannot use cuda:${ordinal}: ${reason}. To use the CPU, pass device 'cpu' or set WARPGEMM_DEVICE=cpu`,
     );
   if (ordinal >= gpus.length) throw refuse(gpuAbsence()?.reason ?? `the last GPU is cuda:${gpus.length - 1}`);
-  const arch = runnableArch(gpus[ordinal], archs);
-  if (typeof arch === 'string') throw refuse(arch);
+  const code = runnableCode(gpus[ordinal], archs);
+  if (typeof code === 'string') throw refuse(code);
   const hasWgmma = gpus[ordinal].arch === 90 && archs.includes('90a');
-  return { id: `cuda:${ordinal}`, ordinal, target: gpuTarget(seenBy(arch, gpus[ordinal]), hasWgmma) };
+  return {
+    id: `cuda:${ordinal}`,
+    ordinal,
+    target: gpuTarget(seenBy(code.arch, gpus[ordinal]), hasWgmma, code.onlyCore),
+  };
 }

@@ -14,7 +14,7 @@ export function problemOf(call: Operands): { problem: Problem; result: Layout } 
 export function planCall({ a, kernel }: Call, problem: Problem): Plan {
   const { device } = a.storage;
   const { target } = device;
-  if (kernel !== undefined || problem.groups) return planGemm(problem, target, kernel);
+  if (kernel !== undefined || problem.groups || problem.patches) return planGemm(problem, target, kernel);
   const tuned = TuningCache.of(device).recall(problem, (name) => {
     const kernels = target.kernels.filter((entry) => name.startsWith(`${entry.name} `));
     return candidatesFor(problem, target, kernels).find(({ choice }) => choiceName(choice) === name);

@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'ERR_CAPTURE'
   | 'ERR_DEVICE'
   | 'ERR_DISPOSED'
+  | 'ERR_DISTRIBUTED'
   | 'ERR_DTYPE'
   | 'ERR_FILE'
   | 'ERR_INDEX'

@@ -157,6 +157,17 @@ export class Layout {
         wanted,
       );
     }
+    const view = this.viewAs(shape);
+    if (view) return view;
+    const source = `shape ${show(this.shape)} with strides ${show(this.strides)}`;
+    throw failure(
+      'ERR_SHAPE',
+      `reshape: ${source} cannot be viewed as ${show(shape)}; call contiguous() first`,
+    );
+  }
+
+  /** With another shape of the same size, if the strides allow that. */
+  viewAs(shape: readonly number[]): Layout | undefined {
     if (this.isDense) return new Layout(this.dtype, shape);
 
     // Each new axis must lie within one evenly spaced run of the old ones.
@@ -173,13 +184,7 @@ export class Layout {
       }
       strides.unshift(runs[0].strides[0] * used);
       used *= extent;
-      if (runs[0].extent % used !== 0) {
-        const source = `shape ${show(this.shape)} with strides ${show(this.strides)}`;
-        throw failure(
-          'ERR_SHAPE',
-          `reshape: ${source} cannot be viewed as ${show(shape)}; call contiguous() first`,
-        );
-      }
+      if (runs[0].extent % used !== 0) return undefined;
     }
     return new Layout(this.dtype, shape, strides);
   }

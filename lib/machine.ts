@@ -69,16 +69,20 @@ export function seenBy(arch: number, gpu: GpuFacts): GpuFacts {
   };
 }
 
-/** The architecture of the newest code in the addon that `gpu` can run, or else why there is none. */
-export function runnableArch(gpu: GpuFacts, archs: string): number | string {
+/** The newest code in the addon that `gpu` can run, or else why there is none. */
+export function runnableCode(gpu: GpuFacts, archs: string): { arch: number; onlyCore: boolean } | string {
   if (gpu.arch < OLDEST_ARCH)
     return `${gpu.name} (sm_${gpu.arch}) is too old: warpgemm needs sm_${OLDEST_ARCH} or later`;
   const runs = (built: string): boolean => {
     const arch = parseInt(built);
     if (built.endsWith('a')) return arch === gpu.arch;
-    return arch <= gpu.arch && (built.endsWith('ptx') || Math.floor(arch / 10) === Math.floor(gpu.arch / 10));
+    return (
+      arch <= gpu.arch && (/ptx|core/.test(built) || Math.floor(arch / 10) === Math.floor(gpu.arch / 10))
+    );
   };
   const usable = archs.split(',').filter(runs);
-  if (usable.length > 0) return Math.max(...usable.map((built) => parseInt(built)));
+  const whole = usable.filter((built) => !built.endsWith('core'));
+  const arch = Math.max(...(whole.length > 0 ? whole : usable).map((built) => parseInt(built)));
+  if (usable.length > 0) return { arch, onlyCore: whole.length === 0 };
   return `${gpu.name} is sm_${gpu.arch}, but warpgemm was built for ${archs}. Run \`WARPGEMM_ARCHS=${gpu.arch} npm run build\``;
 }

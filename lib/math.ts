@@ -24,3 +24,8 @@ export function leastBy<T>(items: readonly T[], score: (item: T) => number): T {
   const scores = items.map(score);
   return items[scores.indexOf(Math.min(...scores))];
 }
+
+/** At least 1. */
+export function roundUpToPowerOfTwo(value: number): number {
+  return value <= 1 ? 1 : 2 ** (32 - Math.clz32(Math.ceil(value) - 1));
+}

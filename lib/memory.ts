@@ -1,5 +1,4 @@
 /** The pools: what they hold, and getting memory back from them. */
-import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { devicesInUse, resolveDevice, type Device, type DeviceName } from './device';
 import { failure, hasCode, type WarpgemmError } from './errors';
@@ -50,6 +49,8 @@ let collectGarbage: (() => void) | undefined;
 
 function exposeCollector(): () => void {
   if (globalThis.gc) return () => globalThis.gc?.();
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- at the top, it would slow the import
+  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as () => void;
   setFlagsFromString('--no-expose-gc');

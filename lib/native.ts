@@ -92,6 +92,24 @@ interface Addon {
   cancelCapture(): void;
   endCapture(owner: object): number;
   replay(graph: number): void;
+
+  loadNccl(library: string): void;
+  newLinkId(library: string): Buffer;
+  openLink(device: number, library: string, id: Buffer, rank: number, ranks: number, seconds: number): number;
+  awaitPeers(link: number): Promise<void>;
+  closeLink(link: number): Promise<void>;
+  /** Empty while it works. */
+  linkFailure(link: number): string;
+  startCollective(
+    link: number,
+    description: string,
+    kind: number,
+    handle: number,
+    dtype: DType,
+    count: number,
+    root: number,
+  ): void;
+  finishCollective(link: number): void;
 }
 
 /** From `build/Release` under this folder of the package, or else from its `prebuilds`. */

@@ -15,6 +15,17 @@ export function checkOptions(operation: string, options: unknown, known: readonl
   }
 }
 
+export function checkWhole(subject: string, value: unknown, least: number, most = Infinity): number {
+  if (typeof value === 'number' && Number.isSafeInteger(value) && value >= least && value <= most)
+    return value;
+  throw mismatch(
+    'ERR_OPTION',
+    subject,
+    `a whole number from ${least} ${most < Infinity ? `to ${most}` : 'up'}`,
+    value,
+  );
+}
+
 export function checkOneOf<T extends string>(
   code: ErrorCode,
   subject: string,

@@ -15,6 +15,7 @@ import {
 } from './layout';
 import { product } from './math';
 import { checkOneOf } from './options';
+import type { Patches } from './plan/patches';
 import { Slot, type Activation } from './plan/step';
 import { makeView, transposeView, type Annex, type Placed, type View } from './plan/view';
 
@@ -42,11 +43,13 @@ export interface Problem {
   gated: boolean;
   /** The first batch axis then numbers the experts, which share the `m` rows among them. */
   groups?: { offsets: View; rows?: View; checks: boolean };
+  /** `a` then only gives the size of the matrix that they form. */
+  patches?: Patches;
 }
 
 export type Operands = Pick<
   Call,
-  'operation' | 'gated' | 'beta' | 'activation' | 'outDtype' | 'precision'
+  'operation' | 'gated' | 'beta' | 'activation' | 'outDtype' | 'precision' | 'patches'
 > & {
   a: PlacedFactor;
   b: PlacedFactor;
@@ -192,6 +195,7 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     c: c && view(Slot.c, c, rows.extent, n),
     bias: call.bias && view(Slot.bias, call.bias, rows.extent, n),
     activation: call.activation,
+    patches: call.patches,
   };
   return { problem, result: out.layout };
 }

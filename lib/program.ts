@@ -4,7 +4,8 @@ import type { Device } from './device';
 import { withMemory } from './memory';
 import { native, type HostMatrix } from './native';
 import type { Steps } from './plan/step';
-import type { Tensor } from './tensor';
+import type { Target } from './plan/target';
+import { signature, type Tensor } from './tensor';
 
 export class Program {
   readonly #handle: number;
@@ -50,4 +51,17 @@ export function programFor(device: Device, key: string, plan: () => Steps): Prog
   let entry = helpers.get(whole);
   if (!entry) helpers.set(whole, (entry = { program: new Program(device, plan()) }));
   return entry.program;
+}
+
+/** Queues the program that `plan` makes for these tensors, which come in the order of `Slot`. `name` covers all else that it depends on. */
+export function runHelper(
+  name: string,
+  tensors: readonly [Tensor, ...(Tensor | undefined)[]],
+  plan: (target: Target) => Steps,
+  alpha = 1,
+): void {
+  const { device } = tensors[0].storage;
+  let key = name;
+  for (const tensor of tensors) key += ` ${tensor ? signature(tensor) : 0}`;
+  programFor(device, key, () => plan(device.target)).run(alpha, 0, tensors);
 }

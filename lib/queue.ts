@@ -3,10 +3,15 @@ import { devicesInUse, type DeviceName } from './device';
 import { native } from './native';
 import { refuseInCapture } from './recording';
 
+/** Each throws if work that has ended, on this device or on any, failed for a reason that no device knows of. */
+export const afterWaiting = new Set<(device?: DeviceName) => void>();
+
 /** Waits for all work queued so far, on one device or on all. */
 export function synchronize(device?: DeviceName): Promise<void> {
   refuseInCapture('synchronize');
-  return allOf(devicesInUse(device).map(({ ordinal }) => native().finished(ordinal)));
+  return allOf(devicesInUse(device).map(({ ordinal }) => native().finished(ordinal))).then(() => {
+    for (const check of afterWaiting) check(device);
+  });
 }
 
 /** Waits, without blocking, until about 250 more launches can be queued without blocking. */

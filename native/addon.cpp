@@ -8,6 +8,7 @@ Napi::Object init(Napi::Env env, Napi::Object exports) {
   defineDevices(exports);
   defineMemory(exports);
   defineLaunches(exports);
+  defineLinks(exports);
   return exports;
 }
 

@@ -18,14 +18,17 @@ void Context::install(Napi::Env env) {
   env.AddCleanupHook([context = current] { context->close(); });
 }
 
+int Context::stopThreadsAtExit() {
+  return std::atexit([] {
+    if (current) current->stopThreads();
+  });
+}
+
 Context::Device& Context::device(int ordinal) {
   if (const auto open = devices_.find(ordinal); open != devices_.end()) return open->second;
   std::shared_ptr<Queue> queue = ordinal == kCpu ? openCpuQueue() : openCudaQueue(ordinal);
   if (ordinal != kCpu) {
-    // process.exit() skips cleanup hooks. Registered after CUDA's own exit handler, this runs before it.
-    [[maybe_unused]] static const int registered = std::atexit([] {
-      if (current) current->stopThreads();
-    });
+    [[maybe_unused]] static const int registered = stopThreadsAtExit();
   }
   Device& device = devices_[ordinal];
   device.queue = std::move(queue);
@@ -47,6 +50,11 @@ Sequence* Context::recordingOn(Queue& queue) {
 }
 
 void Context::stopThreads() {
+  // First, since the queues may be waiting for other ranks.
+  for (const auto& connection : connections) {
+    connection->link->close();
+    connection->waiter.stop();
+  }
   for (auto& [ordinal, device] : devices_) {
     device.queue->abandon();
     device.waiter.stop();
@@ -58,6 +66,7 @@ void Context::close() {
   stopThreads();
   promises.close();
   recording.reset();
+  connections.clear();
   handles.clear();
   for (auto& [ordinal, device] : devices_) {
     device.queue->dropScratch();

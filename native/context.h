@@ -4,6 +4,7 @@
 #include <map>
 
 #include "handles.h"
+#include "link.h"
 #include "promises.h"
 #include "queue.h"
 #include "values.h"
@@ -23,8 +24,17 @@ class Context {
     TaskThread roomWaiter;  // apart, so that ready() is not held up behind a read
   };
 
+  struct Connection {
+    std::shared_ptr<Link> link;
+    TaskThread waiter;
+  };
+
   static void install(Napi::Env env);
   static Context& of(const Napi::CallbackInfo& info) { return *info.Env().GetInstanceData<Context>(); }
+
+  // process.exit() skips cleanup hooks. Call this once CUDA or NCCL has started, so that it runs before their
+  // own exit handlers.
+  static int stopThreadsAtExit();
 
   // By GPU ordinal or kCpu; opened on first use.
   Device& device(int ordinal);
@@ -36,6 +46,7 @@ class Context {
   Handles handles;
   Promises promises;
   std::shared_ptr<Graph> recording;
+  std::vector<std::unique_ptr<Connection>> connections;
 
  private:
   explicit Context(Napi::Env env) : promises(env) {}
@@ -48,5 +59,6 @@ class Context {
 void defineDevices(Napi::Object exports);
 void defineMemory(Napi::Object exports);
 void defineLaunches(Napi::Object exports);
+void defineLinks(Napi::Object exports);
 
 }  // namespace warpgemm

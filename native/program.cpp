@@ -14,6 +14,7 @@ struct Fields {
   Napi::Value get(const char* name) const { return object.Get(name); }
   size_t operator[](const char* name) const { return amount(get(name)); }
   bool flag(const char* name) const { return get(name).ToBoolean(); }
+  uint32_t orZero(const char* name) const { return flag(name) ? (*this)[name] : 0; }
   Divisor divisor(const char* name) const { return divisorOf((*this)[name]); }
 
   static Divisor divisorOf(size_t value) {
@@ -65,7 +66,7 @@ SharedLayout parseShared(Fields f) {
   s.stages = f["stages"];
   s.stageBytes = f["stageBytes"];
   s.bOffset = f["bOffset"];
-  if (f.flag("annexOffset")) s.annexOffset = f["annexOffset"];
+  s.annexOffset = f.orZero("annexOffset");
   s.loadBytes = f["loadBytes"];
   s.stagingOffset = f["stagingOffset"];
   s.warpStagingBytes = f["warpStagingBytes"];
@@ -83,6 +84,21 @@ Blocks parseBlocks(Napi::Value annex) {
   return {Fields(annex).divisor("free"), Fields(annex).divisor("depth")};
 }
 
+Window parseWindow(Fields f) {
+  return {f.divisor("places"),  f.divisor("taps"),     int32_t(f["extent"]),
+          int32_t(f["stride"]), int32_t(f["padding"]), int32_t(f["dilation"])};
+}
+
+Patches parsePatches(Fields f) {
+  return {parseWindow(f.get("down")), parseWindow(f.get("across")), f.divisor("tapDepth"),
+          int32_t(f["images"]), int32_t(f["depth"])};
+}
+
+Pass parsePass(Fields f) {
+  return {f.flag("quads"),    f.flag("multiplies"), f.flag("causal"),  f.flag("centres"),
+          f.flag("measures"), f.flag("applies"),    f.orZero("keeps"), f.orZero("room")};
+}
+
 View parseView(Fields f) {
   View view{};
   view.rowStride = f["rowStride"];
@@ -98,6 +114,8 @@ View parseView(Fields f) {
 
 size_t reachOf(const Params& p, const View& view) {
   if (view.rows == 0 || view.cols == 0) return 0;
+  if (const Patches& g = p.patches; g.images && &view == &p.a)
+    return size_t(g.images) * g.down.extent * g.across.extent * g.depth * sizeOf(view.dtype);
   size_t last = (view.rows - 1) * view.rowStride + (view.cols - 1) * view.colStride;
   for (int axis = 0; axis < p.batchAxes; ++axis)
     last += (p.batchShape[axis].value - 1) * view.batchStrides[axis];
@@ -110,6 +128,7 @@ TensorMapSpec parseMap(Fields f, DType dtype, bool tf32) {
                      {},
                      {},
                      {uint32_t(f["lineBytes"] / sizeOf(dtype)), uint32_t(f["boxRows"]), 1, 1, 1},
+                     std::nullopt,
                      uint32_t(f["promotion"])};
   f.copy("extents", spec.extents);
   f.copy("strideBytes", spec.strideBytes);
@@ -125,13 +144,15 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
   Params& p = launch.params;
   p.schedule = parseSchedule(f.get("schedule"));
   if (f.flag("shared")) p.shared = parseShared(f.get("shared"));
-  if (f.flag("prefetchBlocks")) p.prefetchBlocks = f["prefetchBlocks"];
-  if (f.flag("earlyBlocks")) launch.earlyBlocks = f["earlyBlocks"];
+  p.prefetchBlocks = f.orZero("prefetchBlocks");
+  launch.earlyBlocks = f.orZero("earlyBlocks");
   p.gated = f.flag("gated");
   p.tf32 = f.flag("tf32");
   p.integerSums = f.flag("integerSums");
-  if (f.flag("scaleSteps")) p.scaleSteps = f["scaleSteps"];
-  if (f.flag("team")) p.team = f["team"];
+  p.scaleSteps = f.orZero("scaleSteps");
+  p.team = f.orZero("team");
+  if (f.flag("patches")) p.patches = parsePatches(f.get("patches"));
+  if (f.flag("pass")) p.pass = parsePass(f.get("pass"));
   if (f.flag("seed")) p.seed = f["seed"];
   if (f.flag("repack")) {
     const auto jobs = f.get("repack").As<Napi::Array>();
@@ -153,6 +174,7 @@ Program::Step Program::parseStep(Queue& queue, Napi::Object source) {
     if (map && v.flag("tma")) {
       const Fields tma(v.get("tma"));
       binding.mapSpec = parseMap(tma, (p.*view).dtype, p.tf32 && role != kOut);
+      if (role == kA && p.patches.images) binding.mapSpec->patches = p.patches;
       *boxes = {uint32_t(tma["boxRows"]), uint32_t(tma["boxes"]), int32_t(tma["lastStart"]),
                 tma.flag("streams")};
     }

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,7 +38,8 @@ struct TensorMapSpec {
   bool tf32;  // rounds as it loads
   uint64_t extents[5], strideBytes[4];
   uint32_t box[5];
-  uint32_t promotion;  // a miss fills 32 << promotion bytes of L2
+  std::optional<Patches> patches;  // makes it a map of images, whose box is a run of pixels
+  uint32_t promotion;              // a miss fills 32 << promotion bytes of L2
 };
 
 // The views of a launch.

@@ -30,10 +30,20 @@ void checkStatus(const Buffer& buffer) {
   buffer.queue->download({reinterpret_cast<char*>(&faults), DType::i32,
                           reinterpret_cast<char*>(buffer.status()), DType::i32, 1});
   if (faults == 0) return;
-  throw Failure("ERR_INDEX",
-                std::string("this matrix was computed from a groupedGemm ") +
-                    (faults & kBadOffsets ? "whose offsets did not rise from 0 to at most its number of rows"
-                                          : "with a row index that was out of range"));
+  if (faults & kRanksDisagree)
+    throw Failure("ERR_DISTRIBUTED",
+                  "this matrix was computed from a collective in which the ranks disagreed on the call, a "
+                  "shape or a dtype");
+  if (faults & kRankLost)
+    throw Failure("ERR_DISTRIBUTED",
+                  "this matrix was computed from a collective that failed, because a rank died or did not "
+                  "arrive within the timeout");
+  throw Failure(
+      "ERR_INDEX",
+      faults & kBadOffsets
+          ? "this matrix was computed from a groupedGemm whose offsets did not rise from 0 to at most its "
+            "number of rows"
+          : "this matrix was computed from a take or a groupedGemm with a row index that was out of range");
 }
 
 }  // namespace warpgemm

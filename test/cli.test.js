@@ -65,7 +65,11 @@ onEachDevice('warpgemm bench', (device) => {
 onEachDevice('warpgemm check', (device) => {
   test('passes every kernel', () => {
     const { status, stdout } = cli(['check', '--device', device, '--json']);
-    const verdicts = kernels(device).map(({ name }) => ({ kernel: name, faults: [] }));
+    const names = [
+      ...kernels(device).map(({ name }) => name),
+      ...(device === 'cpu' ? [] : ['between products']),
+    ];
+    const verdicts = names.map((kernel) => ({ kernel, faults: [] }));
     expect(JSON.parse(stdout)).toMatchObject({ device, node: process.version, kernels: verdicts });
     expect(status).toBe(0);
   });

@@ -1,5 +1,5 @@
 const { devices } = require('warpgemm');
-const { explainAbsence, runnableArch } = require('../dist/lib/machine');
+const { explainAbsence, runnableCode } = require('../dist/lib/machine');
 const { hasGpu } = require('./support/devices');
 const { inChild } = require('./support/process');
 
@@ -54,12 +54,14 @@ describe('a GPU that is present but unusable never means the CPU', () => {
   });
 
   test.each([
-    [90, '80,90a', 90],
-    [89, '80,90a', 80],
-    [120, '80ptx,90a', 80],
+    [90, '80,90a', { arch: 90, onlyCore: false }],
+    [89, '80,90a', { arch: 80, onlyCore: false }],
+    [120, '80ptx,90a', { arch: 80, onlyCore: false }],
+    [121, '90a,120,120core', { arch: 120, onlyCore: false }],
+    [130, '90a,120,120core', { arch: 120, onlyCore: true }],
     [100, '80,90a', expect.stringMatching(/built for 80,90a.*WARPGEMM_ARCHS=100/)],
     [70, '75', expect.stringMatching(/too old/)],
   ])('sm_%d with a build for %s', (arch, archs, expected) => {
-    expect(runnableArch({ name: 'GPU', arch }, archs)).toEqual(expected);
+    expect(runnableCode({ name: 'GPU', arch }, archs)).toEqual(expected);
   });
 });

@@ -7,15 +7,13 @@
 
 #include "combine.h"
 #include "cpu/kernels.h"
-#include "cpu/thread_pool.h"
+#include "cpu/ranges.h"
 #include "quantize.h"
 #include "random.h"
 #include "sparsify.h"
 
 namespace warpgemm::cpu {
 namespace {
-
-constexpr size_t kElementsPerTask = 1 << 16;
 
 // Cloned so that the loops of bit operations vectorise as widely as the processor allows.
 template <class To, class From>
@@ -29,21 +27,6 @@ void convertAll(const From* from, To* to, size_t count) {
 template <class F>
 void withTypes(DType from, DType to, F f) {
   withType(from, [&](auto source) { withType(to, [&](auto target) { f(source, target); }); });
-}
-
-// Calls body(begin, end) on ranges of `count` items of `size` elements each.
-template <class F>
-void forRanges(size_t count, size_t size, F body) {
-  const size_t step = ceilDiv(kElementsPerTask, size);
-  parallelFor(ceilDiv(count, step), threadCount(),
-              [&](size_t task) { body(task * step, lesser((task + 1) * step, count)); });
-}
-
-template <class F>
-void forEachTile(const Params& p, size_t elements, F doTile) {
-  forRanges(p.schedule.tiles, elements, [&](size_t begin, size_t end) {
-    for (size_t index = begin; index < end; ++index) doTile(p, index);
-  });
 }
 
 void copy(const Params& p) {
@@ -129,7 +112,7 @@ Kernel findHelper(const std::string& name) {
       {"copyRows", copy},     {"copyTiles", copy},    {"combine", combine}, {"decode", decode},
       {"sparsify", sparsify}, {"quantize", quantize}, {"zeros", zeros},     {"random", random}};
   const auto found = helpers.find(name);
-  return found == helpers.end() ? nullptr : found->second;
+  return found == helpers.end() ? findBetween(name) : found->second;
 }
 
 }  // namespace warpgemm::cpu

@@ -13,6 +13,7 @@ using Kernel = void (*)(const Params&);
 // The kernel of this name, or null if there is none or this processor lacks its instructions.
 Kernel findProduct(const std::string& name);
 Kernel findHelper(const std::string& name);
+Kernel findBetween(const std::string& name);  // the helpers of between/
 
 // Converts `count` contiguous elements on the calling thread.
 void convertRun(const char* from, DType fromType, char* to, DType toType, size_t count);

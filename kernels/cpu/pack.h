@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dtype.h"
+#include "patches.h"
 #include "scheduler.h"
 
 namespace warpgemm::cpu {
@@ -47,6 +48,23 @@ WG_INLINE void packRows(const Operand& operand, int64_t offset, int extent, int 
     }
   });
   for (int row = extent; row % Width; ++row, rows += Pitch) memset(rows, 0, sizeof(Sum) * depth);
+}
+
+// The same for the windows of a convolution, from row `first` and from `k` on.
+template <int Width, int Pitch, class Sum>
+WG_INLINE void packPatches(const Params& p, int first, int extent, int k, int depth, Sum* __restrict rows) {
+  withKernelType<Sum>(p.a.dtype, [&](auto element) WG_INLINED {
+    for (int row = 0; row < ceilDiv(extent, Width) * Width; ++row, rows += Pitch) {
+      const Corner corner = Corner::of(p.patches, first + row);
+      for (int done = 0; done < depth;) {
+        const Tap tap = Tap::of(p.patches, k + done);
+        const int run = lesser(p.patches.depth - tap.channel, depth - done);
+        const auto* source = elementAt<decltype(element)>(p, corner, tap);
+        for (int i = 0; i < run; ++i) rows[done + i] = source ? convert<Sum>(source[i]) : 0;
+        done += run;
+      }
+    }
+  });
 }
 
 }  // namespace warpgemm::cpu

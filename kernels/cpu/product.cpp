@@ -77,9 +77,13 @@ WG_INLINE void sumTile(const Params& p, const Tile& tile, int rows, int cols, ty
     packPanels<Micro::kCols>(b, bOffset + k * b.kStride, cols, depth, bPanels);
     roundIfTf32(p.tf32, bPanels, colPanels * Micro::kCols * depth);
     // The micro-kernel reads `a` one element at a time, so it is packed in its own major order.
-    const bool byRows = a.kStride == 1;
-    byRows ? packRows<Micro::kRows, kPitch>(a, aOffset + k, rows, depth, aPanels)
-           : packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
+    const bool byRows = a.kStride == 1 || p.patches.images;
+    if (p.patches.images)
+      packPatches<Micro::kRows, kPitch>(p, tile.row, rows, k, depth, aPanels);
+    else if (byRows)
+      packRows<Micro::kRows, kPitch>(a, aOffset + k, rows, depth, aPanels);
+    else
+      packPanels<Micro::kRows>(a, aOffset + k * a.kStride, rows, depth, aPanels);
     roundIfTf32(p.tf32, aPanels, rowPanels * Micro::kRows * (byRows ? kPitch : depth));
     byRows ? macroKernel<Micro, kPitch, 1>(aPanels, kPitch, bPanels, rows, cols, depth, sums)
            : macroKernel<Micro, 1, Micro::kRows>(aPanels, depth, bPanels, rows, cols, depth, sums);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "mainloop/mma_loader.cuh"
+#include "mainloop/mma_patches.cuh"
 #include "mainloop/tile_block.cuh"
 
 namespace warpgemm {
@@ -29,9 +30,15 @@ class Mma {
                                      Sums& sums) {
     withOperandFlags<Config>(p, [&](auto isBf16, auto aKMajor, auto bKMajor) WG_INLINED {
       const auto run = [&](auto aShifted, auto bShifted) WG_INLINED {
-        using A = MmaOperand<MmaTileShape<Config::tileM, Config::tileK, aKMajor, true>, aShifted, kThreads>;
+        using AShape = MmaTileShape<Config::tileM, Config::tileK, aKMajor, true>;
         using B = MmaOperand<MmaTileShape<Config::tileN, Config::tileK, bKMajor, false>, bShifted, kThreads>;
-        A a(TileSource(p, operandA(p), aKMajor, tile, tile.row, Config::tileK), warpRow);
+        auto a = [&] {
+          if constexpr (Config::patches)
+            return MmaPatches<AShape, kThreads>(p, tile, warpRow);
+          else
+            return MmaOperand<AShape, aShifted, kThreads>(
+                TileSource(p, operandA(p), aKMajor, tile, tile.row, Config::tileK), warpRow);
+        }();
         B b(TileSource(p, operandB(p), bKMajor, tile, tile.col, Config::tileK), warpCol);
         multiply<isBf16>(p, tile, a, b, sums);
       };
@@ -46,8 +53,8 @@ class Mma {
   template <bool IsBf16, class A, class B>
   static WG_DEVICE void multiply(const Params& p, const Tile& tile, A& a, B& b, Sums& sums) {
     if (!startsEarly(p)) {
-      if (tile.row == 0) b.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
-      if (tile.col == 0) a.words.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
+      if (tile.row == 0) b.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
+      if (tile.col == 0) a.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
       awaitPreviousKernel();
     }
 
@@ -110,7 +117,7 @@ class Mma {
     for (int i = 0; i < kFragments; ++i) loadFragment(0, i);
 
     int block = 0;
-    if constexpr (!Config::realign) {
+    if constexpr (!Config::realign && !Config::patches) {
       const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
       const int wholeBlocks =
           interior ? lesser(p.a.cols / Config::tileK - tile.kBlock, tile.kBlocks) - (kStages - 1) : 0;

@@ -85,6 +85,8 @@ struct MmaOperand {
   WG_DEVICE MmaOperand(const TileSource& source, int warpStart)
       : layout(warpStart, source.shiftOf(laneIndex() / 4)), words(source), overhang(source) {}
 
+  WG_DEVICE void prefetch(int tiles) const { words.prefetch(tiles); }
+
   template <bool Whole, int Parts>
   WG_DEVICE void request(uint32_t tile, int part) {
     words.template request<Whole, Parts>(tile, part);

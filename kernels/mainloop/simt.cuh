@@ -3,14 +3,15 @@
 
 #include "epilogue.h"
 #include "overlap.cuh"
+#include "patches.h"
 #include "ptx/shared.cuh"
 #include "tiles.cuh"
 
 namespace warpgemm {
 
 // A thread's quads of successive tiles along K. In shared memory a tile is always [Depth][Extent], widened to
-// Sum.
-template <class Sum, int Extent, int Depth, int Threads, bool KMajor>
+// Sum. A quad of patches never spans two taps.
+template <class Sum, int Extent, int Depth, int Threads, bool KMajor, bool FromPatches = false>
 class SimtLoader {
   static constexpr int kQuadsPerRow = (KMajor ? Depth : Extent) / 4, kRowStep = Threads / kQuadsPerRow;
   static constexpr int kCount = Extent * Depth / 4 / Threads;
@@ -20,10 +21,12 @@ class SimtLoader {
   static constexpr int kPitch = Extent + 4;  // the padding spreads transposing stores over the banks
 
   WG_DEVICE SimtLoader(const Params& p, Operand operand, uint32_t batch, int start, int k, int kEnd)
-      : view_(operand.view),
+      : p_(p),
+        view_(operand.view),
         rowStride_(KMajor ? operand.freeStride : operand.kStride),
         colStride_(KMajor ? operand.kStride : operand.freeStride) {
     const int firstRow = (KMajor ? start : k) + row(), firstCol = (KMajor ? k : start) + col();
+    firstRow_ = firstRow, k_ = firstCol;
     offset_ = batchOffset(p, view_, batch) + firstRow * rowStride_ + firstCol * colStride_;
     rowsLeft_ = (KMajor ? operand.extent : kEnd) - firstRow;
     colsLeft_ = (KMajor ? kEnd : operand.extent) - firstCol;
@@ -39,8 +42,15 @@ class SimtLoader {
       withKernelType<Sum>(view_.dtype, [&](auto element) {
         WG_UNROLL
         for (int i = 0; i < kCount; ++i) {
-          quads_[i] = loadPartialQuad<Sum>(source<decltype(element)>(i), colStride_,
-                                           i * kRowStep < rowsLeft_ ? colsLeft_ : 0);
+          using Element = decltype(element);
+          if constexpr (FromPatches) {
+            const Corner corner = Corner::of(p_.patches, firstRow_ + i * kRowStep);
+            const Element* first = elementAt<Element>(p_, corner, Tap::of(p_.patches, k_));
+            quads_[i] = first ? loadWholeQuad<Sum>(first) : Quad<Sum>{};
+          } else {
+            quads_[i] = loadPartialQuad<Sum>(source<Element>(i), colStride_,
+                                             i * kRowStep < rowsLeft_ ? colsLeft_ : 0);
+          }
         }
       });
       WG_UNROLL
@@ -48,6 +58,7 @@ class SimtLoader {
     }
     offset_ += Depth * (KMajor ? (Whole ? 1 : colStride_) : rowStride_);
     (KMajor ? colsLeft_ : rowsLeft_) -= Depth;
+    k_ += Depth;
   }
 
   WG_DEVICE void deposit(Sum* tile) const {
@@ -71,10 +82,11 @@ class SimtLoader {
     return reinterpret_cast<const Element*>(view_.data) + offset_ + i * kRowStep * rowStride_;
   }
 
+  const Params& p_;
   const View& view_;
   const int64_t rowStride_, colStride_;
   int64_t offset_;
-  int rowsLeft_, colsLeft_;
+  int rowsLeft_, colsLeft_, firstRow_, k_;
   Quad<Sum> quads_[kCount];
 };
 
@@ -105,7 +117,7 @@ class Simt {
       withFlags(
           [&](auto aKMajor, auto bKMajor)
               WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, sums[half]); },
-          !p.a.transposed, p.b.transposed);
+          Config::patches || !p.a.transposed, Config::kMajorB || p.b.transposed);
       sums[half].firstRow = tile.row + row;
       sums[half].firstCol = tile.col + col;
     }
@@ -117,7 +129,7 @@ class Simt {
  private:
   template <bool AKMajor, bool BKMajor>
   static WG_DEVICE void multiply(const Params& p, const Tile& tile, int row, int col, Sums& sums) {
-    using A = SimtLoader<Sum, Config::tileM, kDepth, Config::threads, AKMajor>;
+    using A = SimtLoader<Sum, Config::tileM, kDepth, Config::threads, AKMajor, Config::patches>;
     using B = SimtLoader<Sum, Config::tileN, kDepth, Config::threads, BKMajor>;
     constexpr int kASize = kDepth * A::kPitch, kStageSize = kASize + kDepth * B::kPitch;
     const int k = tile.kBlock * kDepth, kEnd = lesser(k + tile.kBlocks * kDepth, p.a.cols);
@@ -171,7 +183,7 @@ class Simt {
 
     const bool interior = tile.row + Config::tileM <= p.a.rows && tile.col + Config::tileN <= p.b.cols;
     const bool vectors = sizeOf(p.a.dtype) == sizeof(Sum) && holdsQuads<Sum>(p.a) && holdsQuads<Sum>(p.b);
-    const int wholeBlocks = interior && vectors && !p.tf32 ? (kEnd - k) / kDepth - 1 : 0;
+    const int wholeBlocks = interior && vectors && !p.tf32 && !Config::patches ? (kEnd - k) / kDepth - 1 : 0;
     int block = 0;
     WG_ROLLED
     for (; block < wholeBlocks; ++block) multiplyBlock(std::true_type{});

@@ -70,9 +70,9 @@ class Split {
       Block::template consume<Sums, Writer>(
           p, warp, [&](const Tile& tile, int, StageRing& ring, Sums& sums) WG_INLINED {
             withFlags([&](auto aKMajor) WG_INLINED { multiply<aKMajor>(p, tile, warp, ring, sums); },
-                      !p.a.transposed);
+                      Config::patches || !p.a.transposed);
             Block::place(sums, tile, warp);
-            if constexpr (kPieces > 1) redoUnlessFinite(p, tile, Config::tileK, sums);
+            if constexpr (kPieces > 1) redoUnlessFinite<Config::patches>(p, tile, Config::tileK, sums);
           });
     }
   }
@@ -87,8 +87,10 @@ class Split {
   static WG_DEVICE void multiply(const Params& p, const Tile& tile, int warp, StageRing& ring, Sums& sums) {
     using A = WideTile<float, AKMajor, true>;
     constexpr int kRun = Stage::runOf(AKMajor);
-    const int firstRow =
+    // A warp whose rows lie beyond `a` takes the first ones: what follows in the stage is being converted.
+    const int ownRow =
         warp * 16 + (AKMajor && !Config::realign ? leadingRows(p.shared.a, tile.row, p.a.rows) : 0);
+    const int firstRow = ownRow * 128 < int(p.shared.bOffset) ? ownRow : 0;
     const int firstCol = p.b.transposed && !Config::realign ? leadingRows(p.shared.b, tile.col, p.b.cols) : 0;
     constexpr bool kByMatrices = kRun == 1 && AKMajor;
     const uint32_t aLane = kByMatrices ? A::matrixOffset(firstRow) : A::template laneOffset<kRun>(firstRow);

@@ -24,6 +24,9 @@ struct TmaShare {
   const uint16_t blocks;
   const uint64_t policy = ptx::cachePolicy(boxes.streams);
 
+  // Of a K-major operand.
+  WG_DEVICE int firstLine() const { return lesser(start, boxes.lastStart) + firstRow; }
+
   template <bool KMajor, bool Multicast>
   WG_DEVICE void loadFrom(ptx::BatchIndex matrix, int k, uint32_t tile, uint32_t barrier) const {
     forEachBox<KMajor>(k, [&](int inner, int outer, uint32_t offset) {
@@ -47,7 +50,7 @@ struct TmaShare {
   template <bool KMajor, class F>
   WG_DEVICE void forEachBox(int k, F f) const {
     const int lastStart = boxes.lastStart;
-    if constexpr (KMajor) return f(k, lesser(start, lastStart) + firstRow, firstRow * LineBytes);
+    if constexpr (KMajor) return f(k, firstLine(), firstRow * LineBytes);
     int box = 0;
     WG_ROLLED
     do {
@@ -114,13 +117,15 @@ class TmaProducer {
         p.aMap,  p.shared.a, tmaBatchIndex(p, p.a, tile.batch), tile.row, int(place.n * p.shared.a.rows),
         sameRows};
     const TmaColumns<Config> b(p, tile, place.m * p.shared.b.rows, sameCols);
+    const Corner corner = Corner::of(p.patches, a.firstLine());
     const int end = tile.kBlock + tile.kBlocks;
     int block = tile.kBlock + skipped_;
     begin([&] {
       // One cluster in each row and column of tiles fetches for all.
       const int prefetchEnd = lesser<int>(end, tile.kBlock + p.prefetchBlocks);
       if (tile.row < s.tileM * s.clusterM) b.prefetch(p.b.transposed, block, prefetchEnd);
-      if (tile.col < s.tileN * s.clusterN) a.prefetch(!p.a.transposed, block, prefetchEnd);
+      if (!Config::patches && tile.col < s.tileN * s.clusterN)
+        a.prefetch(!p.a.transposed, block, prefetchEnd);
     });
 
     const auto loadBlocks = [&](auto aKMajor, auto bKMajor, auto aMulticast, auto bMulticast) {
@@ -129,11 +134,15 @@ class TmaProducer {
         ring_.waitEmpty();
         ptx::arriveExpecting(ring_.full(), p.shared.loadBytes);
         b.template load<bKMajor, bMulticast>(block, ring_.address() + p.shared.bOffset, ring_.full());
-        a.template loadFrom<aKMajor, aMulticast>(a.batch, block * kDepth, ring_.address(), ring_.full());
+        if constexpr (Config::patches)
+          ptx::loadPixels<aMulticast>(p.aMap, corner, Tap::of(p.patches, block * kDepth),
+                                      ring_.address() + a.firstRow * 128, ring_.full(), a.blocks);
+        else
+          a.template loadFrom<aKMajor, aMulticast>(a.batch, block * kDepth, ring_.address(), ring_.full());
       }
     };
-    withFlags(loadBlocks, Config::aBits < 16 || !p.a.transposed, Config::kMajorB || p.b.transposed,
-              s.clusterN > 1, s.clusterM > 1);
+    withFlags(loadBlocks, Config::aBits < 16 || Config::patches || !p.a.transposed,
+              Config::kMajorB || p.b.transposed, s.clusterN > 1, s.clusterM > 1);
     skipped_ = block - end;
   }
 

@@ -1,8 +1,8 @@
-// The Tensor Memory Accelerator (sm_90 and later). Every map has five axes: two of the matrix, three of the
-// batch.
+// The Tensor Memory Accelerator (sm_90 and later). A map of matrices has five axes, of which three are the
+// batch's.
 #pragma once
 
-#include "params.h"
+#include "patches.h"
 
 namespace warpgemm::ptx {
 
@@ -42,6 +42,24 @@ WG_DEVICE void loadBox(const TensorMap& map, int inner, int outer, BatchIndex ba
                : "memory")
   if constexpr (Multicast) {
     WG_LOAD(".multicast::cluster", ", %8");
+  } else {
+    WG_LOAD("", "");
+  }
+#undef WG_LOAD
+}
+
+// The same for a run of pixels, each `tap` into its window, from a map of images.
+template <bool Multicast>
+WG_DEVICE void loadPixels(const TensorMap& map, Corner first, Tap tap, uint32_t destination, uint32_t barrier,
+                          uint16_t blocks) {
+#define WG_LOAD(variant, mask)                                                                              \
+  asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes" variant \
+               " [%5], [%0, {%1, %2, %3, %4}], [%6], {%7, %8}" mask ";" ::"l"(&map),                        \
+               "r"(tap.channel), "r"(first.x), "r"(first.y), "r"(first.image), "r"(destination),            \
+               "r"(barrier), "h"(uint16_t(tap.x)), "h"(uint16_t(tap.y)), "h"(blocks)                        \
+               : "memory")
+  if constexpr (Multicast) {
+    WG_LOAD(".multicast::cluster", ", %9");
   } else {
     WG_LOAD("", "");
   }

@@ -13,7 +13,7 @@ WG_DEVICE uint64_t describeTile(uint32_t address, uint32_t blockBytes) {
   return kSwizzle128 | kGroupStride | (blockBytes >> 4 << 16 | (address & 0x3ffff) >> 4);
 }
 
-// d[64xN] = a * b, plus d if `accumulate`, over 32 bytes of `a` along K. Only dense 16-bit operands in shared
+// d[64xN] = a * b, plus d if `accumulate`, over 32 bytes of `a` along K. Only 16-bit operands in shared
 // memory may be MN-major. A word of a sparse `pattern` serves two products, of which this is number `Half`.
 template <int N>
 struct Wgmma;

@@ -57,7 +57,18 @@ WG_DEVICE void withKnown(int index, F f) {
 template <class Config, class F>
 WG_DEVICE void withOperandFlags(const Params& p, F f) {
   withFlags(f, !WG_TURING && !Config::integers && p.a.dtype == DType::bf16,
-            Config::grouped || Config::integers || !p.a.transposed, Config::kMajorB || p.b.transposed);
+            Config::grouped || Config::integers || Config::patches || !p.a.transposed,
+            Config::kMajorB || p.b.transposed);
+}
+
+// Called by a whole warp.
+WG_DEVICE uint32_t sumUpToLane(uint32_t value) {
+  WG_UNROLL
+  for (int step = 1; step < 32; step *= 2) {
+    const uint32_t before = __shfl_up_sync(~0u, value, step);
+    if (laneIndex() >= step) value += before;
+  }
+  return value;
 }
 
 }  // namespace warpgemm

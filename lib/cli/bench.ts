@@ -1,5 +1,6 @@
 /** `warpgemm bench` */
 import { Command, Option } from 'commander';
+import { formatBetween, measureBetween } from '../../bench/between';
 import { ladderCases } from '../../bench/ladder';
 import { formatPage } from '../../bench/page';
 import { runSuites, type Suite } from '../../bench/run';
@@ -13,6 +14,7 @@ import { chooseSuites, defaultsOf, withCaseOptions, withProgress, type CaseOptio
 interface BenchOptions extends CaseOptions {
   ladder?: boolean;
   transfers?: boolean;
+  between?: boolean;
   kernel?: string;
   tuned?: boolean;
   report?: string;
@@ -42,6 +44,10 @@ async function bench(names: string[], options: BenchOptions): Promise<void> {
     const transfers = await measureTransfers(device);
     return console.log(options.json ? JSON.stringify(transfers, null, 2) : formatTransfers(transfers));
   }
+  if (options.between) {
+    const results = await measureBetween(device);
+    return console.log(options.json ? JSON.stringify(results, null, 2) : formatBetween(results));
+  }
   let suites = chooseSuites(names, options, device);
   if (options.ladder) suites = [ladder(suites, options, device)];
   if (suites.length === 0) suites = chooseSuites(['quick'], options, device);
@@ -67,6 +73,14 @@ export function benchCommand(): Command {
     .addOption(
       new Option('--transfers', 'time calls that start or end in host memory instead').conflicts([
         'ladder',
+        'kernel',
+        'report',
+      ]),
+    )
+    .addOption(
+      new Option('--between', 'time conv2d, elementwise and row operations, and search instead').conflicts([
+        'ladder',
+        'transfers',
         'kernel',
         'report',
       ]),

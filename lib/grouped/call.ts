@@ -1,17 +1,13 @@
 /** The arguments of groupedGemm(), checked and brought to the device. */
-import { beside, checkCall, GEMM_OPTIONS, type Call, type GemmOptions } from '../call';
-import { denseCopy } from '../copy';
-import { FLOAT_DTYPES, sumDType, type DType, type FloatDType, type ResultDType } from '../dtype';
-import { failure, mismatch, show } from '../errors';
-import { hostValues, type HostData } from '../host-data';
+import { checkCall, GEMM_OPTIONS, type Call, type GemmOptions } from '../call';
+import { FLOAT_DTYPES, sumDType, type FloatDType, type ResultDType } from '../dtype';
+import { mismatch, show } from '../errors';
+import type { HostData } from '../host-data';
+import { place, placeIndices, type Indices } from '../indices';
 import { sameShape } from '../layout';
 import { Matrix } from '../matrix';
-import { checkOneOf, checkOptions } from '../options';
+import { checkOptions } from '../options';
 import type { Keep, Tensor } from '../tensor';
-import { uploadSync } from '../transfer';
-
-/** Numbers are checked at once. A matrix stays on the device, where they are checked as they are used. */
-export type Indices = HostData | Matrix<'i32'>;
 
 export interface GroupedOptions<Out extends ResultDType = FloatDType> extends GemmOptions<Out> {
   /** For each expert, the row at which its rows end. Rows past the last are zero. */
@@ -53,38 +49,8 @@ export function checkGroupedCall(
       b.layout.shape,
     );
 
-  const place = (
-    name: string,
-    given: unknown,
-    dtypes: readonly DType[],
-    check?: (values: ArrayLike<number>) => void,
-  ): Tensor => {
-    const subject = `${OPERATION}: ${name}`;
-    if (given instanceof Matrix) {
-      const tensor = beside(a, subject, given);
-      checkOneOf('ERR_DTYPE', subject, tensor.layout.dtype, dtypes);
-      return tensor.layout.dtype === dtypes[0] && tensor.layout.isDense
-        ? tensor
-        : keep(denseCopy(tensor, dtypes[0]));
-    }
-    if (given === undefined) throw failure('ERR_OPTION', `${subject} is required`);
-    const values = hostValues(subject, given);
-    check?.(values.array as ArrayLike<number>);
-    return keep(uploadSync(values, dtypes[0], a.storage.device));
-  };
   const indices = (name: string, given: unknown, rank: number, most: number, rising = false): Tensor => {
-    const tensor = place(name, given, ['i32'], (values) => {
-      for (let i = 0; i < values.length; i++) {
-        const least = rising && i > 0 ? values[i - 1] : 0;
-        if (!Number.isInteger(values[i]) || values[i] < least || values[i] > most)
-          throw mismatch(
-            'ERR_INDEX',
-            `${OPERATION}: element ${i} of ${name}`,
-            `a whole number from ${least} to ${most}`,
-            values[i],
-          );
-      }
-    });
+    const tensor = placeIndices(OPERATION, name, given, a, most, keep, rising);
     if (tensor.layout.shape.length === rank) return tensor;
     throw mismatch(
       'ERR_SHAPE',
@@ -115,10 +81,8 @@ export function checkGroupedCall(
   checkOptions(`${OPERATION}: combine`, options.combine, ['rows', 'weights']);
   const chosen = indices('combine.rows', options.combine.rows, 2, rowCount - 1);
   const sums = sumDType(a.layout.dtype);
-  const weights = place('combine.weights', options.combine.weights, [
-    sums,
-    ...FLOAT_DTYPES.filter((dtype) => dtype !== sums),
-  ]);
+  const dtypes = [sums, ...FLOAT_DTYPES.filter((dtype) => dtype !== sums)];
+  const weights = place(`${OPERATION}: combine.weights`, options.combine.weights, a, dtypes, keep);
   if (!sameShape(weights.layout.shape, chosen.layout.shape))
     throw mismatch(
       'ERR_SHAPE',

@@ -1,27 +1,31 @@
+import { gatherInto } from '../between/take';
 import type { Call } from '../call';
 import { shapeOf } from '../coded/coding';
 import { formatOf } from '../coded/format';
 import type { NarrowOperand, Operand, PartnerOf, ResultOf } from '../coded/operand';
 import { runnable } from '../coded/runnable';
-import { copyInto, denseCopy } from '../copy';
+import { denseCopy } from '../copy';
 import {
   isKernelDType,
+  RESULT_DTYPES,
   sumDType,
   type FactorDType,
   type FloatDType,
   type OperandDType,
   type ResultDType,
 } from '../dtype';
-import { mismatch, show } from '../errors';
 import { multiply } from '../gemm';
-import { Layout, sameShape } from '../layout';
+import { Layout } from '../layout';
 import { Matrix } from '../matrix';
 import { formOf, isHopper, type Kernel } from '../plan/catalogue';
+import { planCombine } from '../plan/combine';
+import { Slot } from '../plan/step';
 import { kernelsFor } from '../plan/target';
 import { checkOutDType } from '../problem';
+import { runHelper } from '../program';
+import { checkDestination, deliver, type OutOptions } from '../result';
 import { createTensor, keeping, overlaps, type Keep, type Tensor } from '../tensor';
 import { checkGroupedCall, type GroupedCall, type GroupedOptions } from './call';
-import { combineInto } from './combine';
 
 /**
  * Queues a mixture of experts: the rows of `a`, which is `[tokens, K]`, fall into consecutive groups, and group e is
@@ -43,11 +47,12 @@ export function groupedGemm(
   b: Operand,
   options: GroupedOptions<ResultDType>,
 ): Matrix<ResultDType> {
-  const result = keeping((keep) => {
+  return keeping((keep) => {
     const call = checkGroupedCall(a, b, options, keep);
-    return call.combine ? combine(call, call.combine, keep) : multiply(productOf(call, keep));
+    if (call.combine) return combine(call, call.combine, options, keep);
+    const result = multiply(productOf(call, keep));
+    return options.out ?? new Matrix(result);
   });
-  return options.out ?? new Matrix(result);
 }
 
 function kernelGathers(call: Call): boolean {
@@ -76,7 +81,7 @@ export function productOf(given: GroupedCall, keep: Keep): Call {
   const { offsets, rows, checks } = groups;
   const layout = new Layout(dtype, [rows.layout.size, shape[1]]);
   const gathered = keep(
-    createTensor(device, layout, (out) => combineInto({ out, source: a, rows, offsets }, checks)),
+    createTensor(device, layout, (out) => gatherInto({ out, source: a, rows, offsets }, checks)),
   );
   return { ...product, a: gathered, groups: { offsets, checks } };
 }
@@ -85,29 +90,27 @@ export function productOf(given: GroupedCall, keep: Keep): Call {
 function combine(
   call: GroupedCall,
   { rows, weights, checks }: NonNullable<GroupedCall['combine']>,
+  options: OutOptions,
   keep: Keep,
-): Tensor {
-  const { out, a } = call;
-  const dtype = checkOutDType(call);
+): Matrix<ResultDType> {
   const shape = [rows.layout.shape[0], shapeOf(call.b)[2] >> (call.gated ? 1 : 0)];
-  if (out && !sameShape(out.layout.shape, shape))
-    throw mismatch('ERR_SHAPE', 'groupedGemm: out', `shape ${show(shape)}`, out.layout.shape);
-
+  const destination = checkDestination(
+    'groupedGemm',
+    call.a,
+    shape,
+    options,
+    RESULT_DTYPES,
+    checkOutDType(call),
+  );
   const source = keep(multiply(productOf(call, keep)));
-  const fill = (to: Tensor): void => {
-    if (isKernelDType(dtype, source.layout.dtype) && !overlaps(to, weights))
-      return combineInto({ out: to, source, rows, weights }, checks);
-    const sums = new Layout(source.layout.dtype, shape);
-    copyInto(
-      to,
-      keep(
-        createTensor(a.storage.device, sums, (apart) =>
-          combineInto({ out: apart, source, rows, weights }, checks),
-        ),
+  return deliver(destination, {
+    dtype: isKernelDType(destination.dtype, source.layout.dtype) ? undefined : source.layout.dtype,
+    suits: (out) => !overlaps(out, weights) && !overlaps(out, rows),
+    fill: (out) =>
+      runHelper(
+        `combine ${checks}`,
+        Object.assign([out, source, weights] as [Tensor, Tensor, Tensor], { [Slot.rows]: rows }),
+        () => planCombine({ out, source, rows, weights }, checks),
       ),
-    );
-  };
-  if (!out) return createTensor(a.storage.device, new Layout(dtype, shape), fill);
-  fill(out);
-  return out;
+  });
 }

@@ -69,25 +69,32 @@ export async function tensorNames(path: string): Promise<string[]> {
   return (await Promise.all(lists)).flat();
 }
 
-async function locate(input: Input, names?: readonly string[]): Promise<[string, Stored][]> {
-  return pick(input.path, await readHeader(input), names).map(([name, stored]) => [name, stored()]);
+/** Gives the part of a tensor that is to be loaded. */
+type Narrow = (name: string, whole: Stored) => Stored;
+
+async function locate(input: Input, narrow: Narrow, names?: readonly string[]): Promise<[string, Stored][]> {
+  return pick(input.path, await readHeader(input), names).map(([name, stored]) => [
+    name,
+    narrow(name, stored()),
+  ]);
 }
 
 async function load(
   path: string,
   names: readonly string[] | undefined,
   placement: Placement,
+  narrow: Narrow,
 ): Promise<Record<string, Matrix>> {
   const shards = await findShards(path, names);
   // A fault in the last shard shows before any is loaded.
   for (const [shard, wanted] of shards.size > 1 ? shards : [])
-    await Input.open(shard, (input) => locate(input, wanted));
+    await Input.open(shard, (input) => locate(input, narrow, wanted));
 
   const loaded: [string, Matrix][] = [];
   try {
     for (const [shard, wanted] of shards) {
       await Input.open(shard, async (input) => {
-        for (const [name, stored] of await locate(input, wanted))
+        for (const [name, stored] of await locate(input, narrow, wanted))
           loaded.push([name, new Matrix(await readTensor(input, stored, placement))]);
       });
     }
@@ -98,17 +105,26 @@ async function load(
   return Object.fromEntries(loaded);
 }
 
+export function loadNarrowed(
+  operation: string,
+  path: Path,
+  options: SafetensorsOptions,
+  narrow: Narrow,
+): Promise<Record<string, Matrix>> {
+  const placement = checkPlacement(operation, options, 'names');
+  const { names } = options;
+  if (names !== undefined && !(Array.isArray(names) && names.every((name) => typeof name === 'string'))) {
+    throw mismatch('ERR_OPTION', `${operation}: names`, 'an array of strings', names);
+  }
+  return load(checkPath(operation, path), names && [...names], placement, narrow);
+}
+
 /** Streams tensors to a device. `path` is a safetensors file, the index of a sharded one, or a model's folder. */
 export function loadSafetensors(
   path: Path,
   options: SafetensorsOptions = {},
 ): Promise<Record<string, Matrix>> {
-  const placement = checkPlacement('loadSafetensors', options, 'names');
-  const { names } = options;
-  if (names !== undefined && !(Array.isArray(names) && names.every((name) => typeof name === 'string'))) {
-    throw mismatch('ERR_OPTION', 'loadSafetensors: names', 'an array of strings', names);
-  }
-  return load(checkPath('loadSafetensors', path), names && [...names], placement);
+  return loadNarrowed('loadSafetensors', path, options, (_, whole) => whole);
 }
 
 async function* encode(named: readonly (readonly [string, Tensor])[]): AsyncGenerator<Uint8Array> {

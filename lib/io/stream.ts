@@ -20,11 +20,13 @@ export interface Placement {
   device: Device;
 }
 
-/** A dense, row-major tensor in a file. */
+/** A row-major tensor in a file. */
 export interface Stored {
   layout: Layout;
   position: number;
   bigEndian?: boolean;
+  /** Unless it is dense: the length of its runs of bytes, and the distance from each to the next. */
+  runs?: { bytes: number; pitch: number };
 }
 
 const PART_BYTES = 2 ** 23;
@@ -54,11 +56,24 @@ function swapBytes(part: Buffer, size: number): void {
   if (size === 8) part.swap64();
 }
 
-export async function readTensor(
+/** Fills `part` with the tensor's bytes from `start` on. */
+async function readPart(
   input: Input,
-  { layout, position, bigEndian }: Stored,
-  placement: Placement,
-): Promise<Tensor> {
+  { position, runs }: Stored,
+  start: number,
+  part: Buffer,
+): Promise<Buffer> {
+  if (!runs) return input.fill(part, position + start);
+  for (let done = 0; done < part.length;) {
+    const [run, into] = [Math.floor((start + done) / runs.bytes), (start + done) % runs.bytes];
+    const piece = part.subarray(done, done + runs.bytes - into);
+    done += (await input.fill(piece, position + run * runs.pitch + into)).length;
+  }
+  return part;
+}
+
+export async function readTensor(input: Input, stored: Stored, placement: Placement): Promise<Tensor> {
+  const { layout, bigEndian } = stored;
   const converts = (OPERAND_DTYPES as readonly DType[]).includes(layout.dtype);
   const dtype = (converts && placement.dtype) || layout.dtype;
   const tensor = createTensor(placement.device, new Layout(dtype, layout.shape), () => undefined, true);
@@ -70,7 +85,7 @@ export async function readTensor(
     while (next < total) {
       const start = next;
       next += PART_BYTES;
-      const part = await input.fill(buffer.subarray(0, total - start), position + start);
+      const part = await readPart(input, stored, start, buffer.subarray(0, total - start));
       if (bigEndian) swapBytes(part, size);
       native().upload(tensor.storage.handle, (start / size) * BYTES[dtype], dtype, part, layout.dtype);
     }

@@ -14,6 +14,10 @@ interface Entry {
   /** Such entries run only products of that kind. */
   gated?: boolean;
   grouped?: boolean;
+  /** Such entries run only convolutions. */
+  patches?: boolean;
+  /** Is in a build for cards that came after it, which has just enough entries to run everything. */
+  core?: boolean;
   /** A gated entry that multiplies gate and up in one pass over K. */
   paired?: boolean;
   /** Takes `b` in no other order, so the planner turns one that is not. */
@@ -118,14 +122,18 @@ type HelperName =
   | 'turn'
   | 'copyRows'
   | 'copyTiles'
+  | 'take'
+  | `${'arithmetic' | 'total' | 'softmax' | 'norm' | 'top'}${'' | '_f64'}`
   | 'zeros'
   | 'random';
 
-/** Helpers' tiles are in elements; that of `repack` is in 16-byte words. */
+export type Helper = Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>;
+
+/** Helpers' tiles are in elements. That of `repack` is in 16-byte words, and those of between/ are one thread's share. */
 export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entry.name, entry])) as Record<
   string,
-  Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>
-> as Record<HelperName, Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>>;
+  Helper
+> as Record<HelperName, Helper>;
 
 export function isHopper(kernel: Kernel): kernel is HopperKernel {
   return 'consumers' in kernel;
@@ -153,15 +161,15 @@ export function mmaWarps({ tileM, tileN, warpM, warpN }: MmaKernel): number {
   return (tileM / warpM) * (tileN / warpN);
 }
 
-const FORMS = ['plain', 'gated', 'grouped', 'grouped gated'] as const;
+const FORMS = ['plain', 'gated', 'grouped', 'grouped gated', 'convolution'] as const;
 export type Form = (typeof FORMS)[number];
 
-export function formOf(gated: boolean | undefined, grouped: boolean | undefined): Form {
-  return FORMS[(gated ? 1 : 0) + (grouped ? 2 : 0)];
+export function formOf(gated: boolean | undefined, grouped: boolean | undefined, patches?: boolean): Form {
+  return patches ? 'convolution' : FORMS[(gated ? 1 : 0) + (grouped ? 2 : 0)];
 }
 
-export function formsOf({ family, gated, grouped }: Kernel): Form[] {
-  return family === 'cpu' ? [...FORMS] : [formOf(gated, grouped)];
+export function formsOf({ family, gated, grouped, patches }: Kernel): Form[] {
+  return family === 'cpu' ? [...FORMS] : [formOf(gated, grouped, patches)];
 }
 
 /** By the number of pieces. Three are more than `'fast'` asks for. */

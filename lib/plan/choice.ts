@@ -11,6 +11,7 @@ import {
   usesTensorCores,
   type Kernel,
 } from './catalogue';
+import { readsPatches } from './patches';
 import type { Target } from './target';
 
 export interface Choice {
@@ -36,15 +37,22 @@ export function choiceName({ kernel, swap, clusterM, clusterN, clusterK, slices,
   return `${kernel.name}${swap ? ' swapped' : ''} cluster=${clusterM}x${clusterN}x${clusterK} slices=${slices} resident=${resident}`;
 }
 
-export function suits(kernel: Kernel, { format, dtype, precision, gated, groups }: Problem): boolean {
-  return runs(kernel, { format, dtype, precision, form: formOf(gated, !!groups) });
+export function suits(
+  kernel: Kernel,
+  { format, dtype, precision, gated, groups, patches }: Problem,
+): boolean {
+  const form = formOf(gated, !!groups, !!patches);
+  return runs(kernel, { format, dtype, precision, form }) && (!patches || readsPatches(kernel, patches));
 }
 
-/** Kernels take a sparse operand as `a`, and experts or a pair of halves as `b`. Each has its side for quantized weights. */
-function requiredSwap(kernel: Kernel, { format, a, b, bAnnex, groups }: Problem): boolean | undefined {
+/** Kernels take a sparse operand or patches as `a`, and experts or a pair of halves as `b`. Each has its side for quantized weights. */
+function requiredSwap(
+  kernel: Kernel,
+  { format, a, b, bAnnex, groups, patches }: Problem,
+): boolean | undefined {
   if (format === 'sparse') return bAnnex !== undefined;
   if (BYTES[a.dtype] !== BYTES[b.dtype]) return (BYTES[a.dtype] === 1) !== (kernel.family === 'narrow');
-  return groups || kernel.paired ? false : undefined;
+  return groups || patches || kernel.paired ? false : undefined;
 }
 
 /** The sensible choices for one kernel. Some may still prove not to fit. */

@@ -1,32 +1,22 @@
 /** The plans of kernels/quantize.h, sparsify.h and coded.h's decoding. */
 import type { Coding } from '../coded/coding';
-import { broadcastStrides, collapseAxes, Layout } from '../layout';
+import { collapseAxes, Layout } from '../layout';
 import { ceilDiv, product, roundUp } from '../math';
+import { axesOf, extentsOf, viewsIn, type Bound } from './axes';
 import { HELPERS } from './catalogue';
 import { planFill } from './fill';
 import { makeSchedule, NO_STEPS, Slot, threadPerTile, type Step, type Steps } from './step';
-import { makeView, type Placed, type View } from './view';
-
-/** A tensor of a program: at the start of its slot, or `within` it by its offset. */
-type Bound = Placed & { slot: number; within?: boolean };
+import type { Placed, View } from './view';
 
 /** Views of the last two axes. The others broadcast to those of the first tensor. */
 function batchOf(tensors: readonly Bound[]): { batchShape: number[]; views: View[] } {
-  const { shape } = tensors[0].layout;
-  const strides = tensors.map(({ layout }) => broadcastStrides(layout.shape, layout.strides, shape.length));
-  const axes = collapseAxes(
-    shape
-      .slice(0, -2)
-      .map((extent, axis) => ({ extent, strides: strides.map((each) => each[axis]) }))
-      .reverse(),
-  );
-  const views = tensors.map(({ layout, offset, slot, within }, index) => {
-    const [[rows, cols], [rowStride, colStride]] = [layout.shape.slice(-2), layout.strides.slice(-2)];
-    const batchStrides = axes.map((axis) => axis.strides[index]);
-    const place = { slot, offset: within ? offset : 0, misalignment: offset % 16 };
-    return makeView({ ...place, dtype: layout.dtype, rows, cols, rowStride, colStride, batchStrides });
+  const batch = collapseAxes(axesOf(tensors[0].layout.shape, tensors).slice(0, -2).reverse());
+  const views = tensors.map((tensor, index) => {
+    const [rows, cols] = axesOf(tensor.layout.shape, [tensor]).slice(-2);
+    const own = batch.map(({ extent, strides }) => ({ extent, strides: [strides[index]] }));
+    return viewsIn({ rows, cols, batch: own }, [tensor])[0];
   });
-  return { batchShape: axes.map(({ extent }) => extent), views };
+  return { batchShape: extentsOf(batch), views };
 }
 
 /** Takes the output, the values and the annex. */

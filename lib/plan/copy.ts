@@ -1,11 +1,12 @@
 /** Plans for copies and conversions, on their own or around a product. */
 import { BYTES } from '../dtype';
-import { collapseAxes, MAX_EXTENT, type Axis } from '../layout';
+import { MAX_EXTENT } from '../layout';
 import { ceilDiv, product } from '../math';
+import { extentsOf, frameOf, viewsIn } from './axes';
 import { HELPERS } from './catalogue';
 import { makeSchedule, NO_STEPS, Slot, type RepackJob, type Step, type Steps } from './step';
 import type { Target } from './target';
-import { holdsWholeWords, makeView, transposeView, type Placed, type View } from './view';
+import { holdsWholeWords, matrixView, transposeView, type Placed, type View } from './view';
 
 export interface Copy {
   to: View;
@@ -13,37 +14,26 @@ export interface Copy {
 }
 
 export function planCopy(to: Placed, from: Placed, target: Target): Steps {
-  const { shape, size } = to.layout;
-  if (size === 0) return NO_STEPS;
-  const shared = shape.map((extent, axis) => ({
-    extent,
-    strides: [to.layout.strides[axis], from.layout.strides[axis]],
-  }));
-  const axes = collapseAxes(shared.sort((x, y) => x.strides[Slot.out] - y.strides[Slot.out]));
-
-  // Columns follow the destination's memory and, if the source runs another way, rows follow the source's.
-  const take = (index: number): Axis =>
-    axes.splice(Math.max(index, 0), 1).at(0) ?? { extent: 1, strides: [0, 0] };
-  const cols = take(0);
-  const rows = take(axes.findIndex(({ strides }) => strides[Slot.a] === 1));
-  const view = (slot: number, { layout, offset }: Placed): View =>
-    makeView({
-      slot,
-      offset: 0,
-      misalignment: offset % 16,
-      dtype: layout.dtype,
-      rows: rows.extent,
-      cols: cols.extent,
-      rowStride: rows.strides[slot],
-      colStride: cols.strides[slot],
-      batchStrides: axes.map(({ strides }) => strides[slot]),
-    });
-  const batchShape = axes.map(({ extent }) => extent);
+  if (to.layout.size === 0) return NO_STEPS;
+  const frame = frameOf([to, from]);
+  const [out, a] = viewsIn(frame, [
+    { ...to, slot: Slot.out },
+    { ...from, slot: Slot.a },
+  ]);
   return {
-    steps: [copyStep({ to: view(Slot.out, to), from: view(Slot.a, from) }, batchShape, target)],
+    steps: [copyStep({ to: out, from: a }, extentsOf(frame.batch), target)],
     scratchBytes: 0,
-    outBytes: size * BYTES[to.layout.dtype],
+    outBytes: to.layout.size * BYTES[to.layout.dtype],
   };
+}
+
+/** Between dense tensors, of which `to` has the longer last axis. */
+export function planPadding(to: Placed, from: Placed, target: Target): Steps {
+  const rowsOf = (slot: number, { layout, offset }: Placed): View =>
+    matrixView(slot, { layout: layout.reshape([-1, ...layout.shape.slice(-1)]), offset });
+  const copy = { to: rowsOf(Slot.out, to), from: rowsOf(Slot.a, from) };
+  const step = repackStep([copy], [], target.kind === 'gpu' ? target.multiprocessors : 0);
+  return { steps: [step], scratchBytes: 0, outBytes: to.layout.spanBytes };
 }
 
 export function copyStep(copy: Copy, batchShape: readonly number[], target: Target): Step {

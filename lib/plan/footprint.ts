@@ -40,7 +40,7 @@ const RESERVED_BYTES = 1024;
  * The share of the device that clusters of each size can fill. A cluster lies within one group of multiprocessors,
  * and the groups of a Hopper card differ in size, and from card to card.
  */
-const CLUSTERED_SHARE: Record<number, number> = { 1: 1, 2: 1, 3: 0.91, 4: 0.91, 6: 0.82, 8: 0.91 };
+const CLUSTERED_SHARE: Record<number, number> = { 1: 1, 2: 1, 3: 0.91, 4: 0.91, 6: 0.81, 8: 0.91 };
 
 /** `problem` is already swapped if the choice says so. Undefined if the choice does not fit. */
 export function footprintOf(problem: Problem, choice: Choice, target: Target): Footprint | undefined {
@@ -110,7 +110,8 @@ export function footprintOf(problem: Problem, choice: Choice, target: Target): F
   const blocks = target.multiprocessors * footprint.resident * CLUSTERED_SHARE[cluster];
   footprint.places = Math.max(Math.floor(blocks / cluster), 1) * cluster * tilesPerBlock(kernel);
   // K is split to fill the device, so a split that overfills it is of no use.
-  return clusterK > 1 && units > footprint.places ? undefined : footprint;
+  // Some cards hold one more cluster of 6, which tuning can find.
+  return clusterK > 1 && units > footprint.places + (clusterK === 6 ? 6 : 0) ? undefined : footprint;
 }
 
 /** Equal tiles, as large as keep every thread busy, in whole micro-tiles of any instruction set. */

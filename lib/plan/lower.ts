@@ -77,7 +77,7 @@ function productStep(
   choice: Choice,
   footprint: Footprint,
 ): Step {
-  const { m, n, batches, a, b, aAnnex, bAnnex, format, precision, gated, groups } = problem;
+  const { m, n, batches, a, b, aAnnex, bAnnex, format, precision, gated, groups, patches } = problem;
   const { kernel, clusterM, clusterN, clusterK, slices } = choice;
   const { tileM, tileN, kBlocks, units, places, shared, sharedBytes } = footprint;
   // The tiles in flight together read least when they form a square.
@@ -100,6 +100,7 @@ function productStep(
     sharedBytes,
     schedule: groups ? { ...schedule, tiles: units, batches } : schedule,
     gated,
+    patches,
     offsets: groups?.offsets,
     rows: groups?.rows,
     batchShape,

@@ -117,8 +117,8 @@ function forcedKernel(problem: Problem, { kernels }: Target, name: string): Kern
   const able = kernels.filter((entry) => suits(entry, problem));
   const kernel = able.find((entry) => entry.name === name);
   if (kernel) return kernel;
-  const { format, dtype, precision, gated, groups } = problem;
-  const kind = `${format === 'dense' ? dtype : format}${dtype === 'f32' ? ` at precision '${precision}'` : ''}, ${formOf(gated, !!groups)}`;
+  const { format, dtype, precision, gated, groups, patches } = problem;
+  const kind = `${format === 'dense' ? dtype : format}${dtype === 'f32' ? ` at precision '${precision}'` : ''}, ${formOf(gated, !!groups, !!patches)}`;
   const names = able.map((entry) => entry.name).join(', ');
   throw failure(
     'ERR_OPTION',

@@ -2,6 +2,7 @@
 import { failure } from '../errors';
 import { MAX_EXTENT } from '../layout';
 import { ceilDiv, clamp, product } from '../math';
+import type { Patches } from './patches';
 import type { Annex, View } from './view';
 
 export const ACTIVATIONS = ['relu', 'gelu', 'geluTanh', 'silu'] as const;
@@ -60,6 +61,17 @@ export interface RepackJob {
   rows: number;
 }
 
+export interface Pass {
+  quads?: boolean;
+  multiplies?: boolean;
+  causal?: boolean;
+  centres?: boolean;
+  measures?: boolean;
+  applies?: boolean;
+  keeps?: number;
+  room?: number;
+}
+
 export interface Step {
   kernel: string;
   blocks: number;
@@ -79,8 +91,10 @@ export interface Step {
   integerSums?: boolean;
   scaleSteps?: number;
   team?: number;
+  pass?: Pass;
+  patches?: Patches;
   gated?: boolean;
-  /** Present on the one step that applies the epilogue. */
+  /** Present on the steps that take alpha and beta: in a product, the one that applies the epilogue. */
   activation?: Activation | 'none';
   /** Whether `a` and `b` are rounded to 11 bits. */
   tf32?: boolean;

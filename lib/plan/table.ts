@@ -24,6 +24,7 @@ export interface Rule {
   /** Elements of the result. */
   outputs?: Range;
   gated?: true;
+  convolution?: true;
   /** Matches names in the catalogue. */
   kernels: RegExp;
   /** Leaves out the choices that share no operand within a cluster. */
@@ -40,6 +41,8 @@ const LARGE = { narrow: from(1024), k: from(512), outputs: from(2 ** 23) } as co
 
 export const RULES: readonly Rule[] = [
   { name: 'cpu', arch: [0, 0], kernels: /^cpu_/ },
+  { name: 'hopper, convolution', arch: [90, 90], convolution: true, kernels: /^(wgmma|split)_/ },
+  { name: 'convolution', ...TENSOR_CORES, convolution: true, kernels: /^mma_/ },
   { name: 'hopper, experts with few rows', ...HOPPER, expertRows: upTo(12), kernels: /^wgmma_64x64/ },
   { name: 'hopper, experts', ...HOPPER, expertRows: from(0), kernels: /^wgmma_128x/ },
   { name: 'experts with few rows', ...TENSOR_CORES, expertRows: upTo(24), kernels: /^mma_16x/ },
@@ -161,7 +164,7 @@ export const RULES: readonly Rule[] = [
 ];
 
 export function matchingRules(
-  { m, n, k, batches, dtype, format, gated, groups }: Problem,
+  { m, n, k, batches, dtype, format, gated, groups, patches }: Problem,
   target: Target,
 ): Rule[] {
   const within = (value: number, range?: Range): boolean =>
@@ -175,6 +178,7 @@ export function matchingRules(
       within(Math.max(m, n), rule.wide) &&
       (!rule.expertRows || (groups !== undefined && within(m / batches, rule.expertRows))) &&
       (!rule.gated || gated) &&
+      (!rule.convolution || patches !== undefined) &&
       within(k, rule.k) &&
       within(batches, rule.batches) &&
       within(m * n * batches, rule.outputs),

@@ -28,13 +28,15 @@ export interface GpuTarget extends GpuFacts {
 
 export type Target = CpuTarget | GpuTarget;
 
-export function gpuTarget(gpu: GpuFacts, hasWgmma: boolean): GpuTarget {
-  const kernels = GPU_KERNELS.filter((kernel) =>
-    isHopper(kernel)
-      ? hasWgmma
-      : gpu.arch >= (kernel.minArch ?? FAMILIES[kernel.family].minArch) &&
-        fixedSharedBytes(kernel) <= gpu.sharedBytesPerBlock,
-  ).map((kernel) => (gpu.arch < 80 && usesTensorCores(kernel) ? { ...kernel, onlyF16: true } : kernel));
+export function gpuTarget(gpu: GpuFacts, hasWgmma: boolean, onlyCore = false): GpuTarget {
+  const kernels = GPU_KERNELS.filter(({ core }) => core || !onlyCore)
+    .filter((kernel) =>
+      isHopper(kernel)
+        ? hasWgmma
+        : gpu.arch >= (kernel.minArch ?? FAMILIES[kernel.family].minArch) &&
+          fixedSharedBytes(kernel) <= gpu.sharedBytesPerBlock,
+    )
+    .map((kernel) => (gpu.arch < 80 && usesTensorCores(kernel) ? { ...kernel, onlyF16: true } : kernel));
   return { ...gpu, kind: 'gpu', kernels };
 }
 
@@ -42,10 +44,11 @@ const able = new WeakMap<Target, Map<string, Kernel[]>>();
 
 /** Quick enough for every call. */
 export function kernelsFor(target: Target, kind: Kind): Kernel[] {
-  const known = able.get(target) ?? new Map<string, Kernel[]>();
+  let known = able.get(target);
+  if (!known) able.set(target, (known = new Map<string, Kernel[]>()));
   const key = `${kind.format} ${kind.dtype} ${kind.precision} ${kind.form}`;
-  const kernels = known.get(key) ?? target.kernels.filter((kernel) => runs(kernel, kind));
-  able.set(target, known.set(key, kernels));
+  let kernels = known.get(key);
+  if (!kernels) known.set(key, (kernels = target.kernels.filter((kernel) => runs(kernel, kind))));
   return kernels;
 }
 

@@ -39,11 +39,12 @@ function boxesOf(
   depth: number,
   sharers: number,
   lineBytes = ROW_BYTES,
+  lineStep = 1,
 ): Boxes {
   const needed = Math.min(extent, tile);
   if (kMajor) {
     const boxRows = sharers === 1 ? needed : roundUp(needed / sharers, 8);
-    const lastStart = Math.max(extent - boxRows * sharers, 0);
+    const lastStart = extent > tile ? Math.max(roundUp(extent, lineStep) - boxRows * sharers, 0) : 0;
     const leadingRows = Math.max(roundUp(extent, tile) - tile - lastStart, 0);
     return {
       lineBytes,
@@ -75,10 +76,24 @@ function operandBoxes(
   const columns = boxesOf(kernel.kMajorB || b.transposed, b.cols, kernel.tileN, depth, clusterM);
   const [count, before] = [columnTiles(kernel), (columnTiles(kernel) - 1) * kernel.tileN * ROW_BYTES];
   const lineBytes = kernel.aBits === 4 ? kernel.tileK / 2 : ROW_BYTES;
+  const lineStep = rowsReadTogether(kernel);
   return [
-    boxesOf(!!kernel.formats || !a.transposed, out.rows, kernel.tileM, kernel.tileK, clusterN, lineBytes),
+    boxesOf(
+      !!kernel.formats || !a.transposed,
+      out.rows,
+      kernel.tileM,
+      kernel.tileK,
+      clusterN,
+      lineBytes,
+      lineStep,
+    ),
     { ...columns, bytes: columns.bytes * count, span: before + columns.span, reach: before + columns.reach },
   ];
+}
+
+/** The warps of a `split` entry keep within the rows of `a`, which must therefore come in whole strips. */
+function rowsReadTogether({ family }: Kernel): number {
+  return family === 'split' ? STRIP_ROWS : 1;
 }
 
 /** Whether `a` has fewer bits than `b`. It is then usually the weights, and the output is transposed. */
@@ -129,7 +144,7 @@ function layOutStage(
   a: Boxes,
   b: Boxes,
 ): Pick<SharedLayout, 'stageBytes' | 'bOffset' | 'annexOffset' | 'loadBytes'> {
-  const bOffset = roundUp(a.bytes, 1024);
+  const bOffset = roundUp(a.bytes, Math.max(rowsReadTogether(kernel) * ROW_BYTES, 1024));
   if (kernel.family === 'split') {
     // After b's lines come its scales or its third pieces (kernels/mainloop/split_converter.cuh).
     const lineBytes = roundUp(kernel.tileN, 32) * ROW_BYTES;
@@ -139,10 +154,8 @@ function layOutStage(
   const lineBytes = bOffset + roundUp(b.span, 1024);
   if (kernel.realign)
     return { bOffset, stageBytes: lineBytes + roundUp(lineBytes / 8, 1024), loadBytes: lineBytes };
-  const annex =
-    problem.format === 'sparse' || scaleStepsOf(problem)
-      ? roundUp(annexBytes(kernel, scaleStepsOf(problem)), 1024)
-      : 0;
+  const scaleSteps = scaleStepsOf(problem);
+  const annex = problem.format === 'sparse' || scaleSteps ? roundUp(annexBytes(kernel, scaleSteps), 1024) : 0;
   const loadBytes = (kernel.grouped ? 0 : a.bytes) + b.bytes;
   return { bOffset, annexOffset: lineBytes, stageBytes: lineBytes + annex, loadBytes };
 }
@@ -237,7 +250,7 @@ export function withTensorMaps(
   const { out } = views;
   const [a, b] = operandBoxes(views, choice);
   const readOnce = (view: View, otherExtent: number, covered: number): boolean =>
-    !kernel.grouped && otherExtent <= covered && !view.batchStrides.includes(0);
+    !kernel.grouped && !kernel.patches && otherExtent <= covered && !view.batchStrides.includes(0);
   return {
     a:
       kernel.realign || kernel.grouped

@@ -176,11 +176,12 @@ export function workloadOf(
   const engine = engineOf(kernel);
   const storePath = storePathOf(problem, choice);
   const memoryCycles = (bytes: number): number => (bytes / target.bytesPerSecond) * target.clockHertz;
-  const [aCycles, bCycles] = [memoryCycles(viewBytes(a, batchShape)), memoryCycles(viewBytes(b, batchShape))];
+  const taps = problem.patches ? k / problem.patches.tapDepth : 1; // that read each pixel
+  const [aCycles, bCycles] = [viewBytes(a, batchShape) / taps, viewBytes(b, batchShape)].map(memoryCycles);
   const [partM, partN, warpRows, warpCols] = partsOf(kernel);
   const resultBytes = BYTES[slices > 1 ? sumDType(dtype) : out.dtype];
   return {
-    kernel: kernel.name,
+    kernel: kernel.patches ? kernel.name.replace('_conv', '') : kernel.name,
     engine,
     storePath,
     hidesStores: resident > 1 || (isHopper(kernel) && kernel.pingPong),

@@ -2,15 +2,12 @@
  * The tuning cache: a folder for each card, and in it a file for each problem, so that processes which tune at
  * the same time never lose each other's results. docs/tuning.md gives the format.
  */
-import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { mkdir } from 'node:fs/promises';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
 import type { Device } from '../device';
 import { failure } from '../errors';
-import { replaceFile } from '../io/file';
 import type { View } from '../plan/view';
 import type { Problem } from '../problem';
 
@@ -61,6 +58,18 @@ function folderOf({ target }: Device): string | undefined {
   return join(root, card.replace(/\W+/g, '-'));
 }
 
+/** At the top, these would slow the import of the package. */
+function loadWriters(): [
+  typeof import('node:crypto'),
+  typeof import('node:fs/promises'),
+  typeof import('../io/file'),
+] {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return [require('node:crypto'), require('node:fs/promises'), require('../io/file')] as ReturnType<
+    typeof loadWriters
+  >;
+}
+
 export class TuningCache {
   static readonly #caches = new Map<Device, TuningCache>();
   readonly #entries = new Map<string, { choice: string; path: string }>();
@@ -106,6 +115,7 @@ export class TuningCache {
   }
 
   async remember(problem: Problem, choice: string): Promise<void> {
+    const [{ createHash }, { mkdir }, { replaceFile }] = loadWriters();
     const entry: Entry = { format: FORMAT, problem: keyOf(problem), choice };
     const name = `${createHash('sha256').update(entry.problem).digest('hex').slice(0, 32)}.json`;
     const path = join(this.folder ?? '', name);

@@ -1,10 +1,5 @@
 #include "cuda/gpu.h"
 
-#include <cuda.h>
-
-#include <cstring>
-
-#include "dtype.h"
 #include "registry.h"
 
 namespace warpgemm {
@@ -77,32 +72,6 @@ Queue::Usage Gpu::usage() {
         "reading the memory pool");
   const size_t inUse = inUse_;
   return {inUse, reserved - lesser<size_t>(inUse, reserved)};
-}
-
-void encodeTensorMap(const TensorMapSpec& spec, void* data, TensorMap& map) {
-  static const auto encode = [] {
-    void* function;
-    check(cudaGetDriverEntryPointByVersion("cuTensorMapEncodeTiled", &function, 12000, cudaEnableDefault),
-          "finding TMA");
-    require(function, "the driver has cuTensorMapEncodeTiled");
-    return reinterpret_cast<decltype(&cuTensorMapEncodeTiled)>(function);
-  }();
-  static_assert(sizeof(TensorMap) == sizeof(CUtensorMap));
-  constexpr uint32_t kDense[5] = {1, 1, 1, 1, 1};
-  CUtensorMap encoded;
-  const int size = sizeOf(spec.dtype);
-  const CUtensorMapDataType type = spec.tf32   ? CU_TENSOR_MAP_DATA_TYPE_TFLOAT32
-                                   : size == 8 ? CU_TENSOR_MAP_DATA_TYPE_UINT64
-                                   : size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
-                                   : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
-                                               : CU_TENSOR_MAP_DATA_TYPE_UINT8;
-  const CUresult status =
-      encode(&encoded, type, 5, data, spec.extents, spec.strideBytes, spec.box, kDense,
-             CU_TENSOR_MAP_INTERLEAVE_NONE,
-             spec.box[0] * size == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B,
-             CUtensorMapL2promotion(spec.promotion), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
-  require(status == CUDA_SUCCESS, "the driver accepts the tensor map");
-  memcpy(&map, &encoded, sizeof map);
 }
 
 }  // namespace warpgemm

@@ -164,6 +164,7 @@ const absolute = ({ shape, values }) => ({ shape, values: values.map(Math.abs) }
 module.exports = {
   ACTIVATIONS,
   absolute,
+  broadcastIndex,
   filled,
   generate,
   integers,

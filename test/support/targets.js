@@ -1,7 +1,17 @@
 // Cards to plan for without having them. Figures are from their data sheets.
 const { gpuTarget } = require('../../dist/lib/plan/target');
 
-function card(name, arch, multiprocessors, sharedKiB, l2MiB, gigahertz, gigabytes, terabytesPerSecond) {
+function card(
+  name,
+  arch,
+  multiprocessors,
+  sharedKiB,
+  l2MiB,
+  gigahertz,
+  gigabytes,
+  terabytesPerSecond,
+  onlyCore,
+) {
   const sharedBytesPerSm = sharedKiB * 1024;
   const facts = {
     name,
@@ -14,7 +24,7 @@ function card(name, arch, multiprocessors, sharedKiB, l2MiB, gigahertz, gigabyte
     memoryBytes: gigabytes * 1e9,
     bytesPerSecond: terabytesPerSecond * 1e12,
   };
-  return gpuTarget(facts, arch === 90);
+  return gpuTarget(facts, arch === 90, onlyCore);
 }
 
 module.exports = {
@@ -24,4 +34,5 @@ module.exports = {
   H100: card('H100', 90, 132, 228, 50, 1.98, 80, 3.35),
   B200: card('B200', 100, 148, 228, 126, 1.97, 180, 7.7),
   RTX5090: card('RTX 5090', 120, 170, 100, 96, 2.41, 32, 1.79),
+  LATER: card('card with only the core entries', 120, 170, 100, 96, 2.41, 32, 1.79, true),
 };

@@ -1,0 +1,141 @@
+/** The plans of kernels/between/rows.h and top.h. */
+import { BYTES, sumDType } from '../dtype';
+import { collapseAxes, Layout } from '../layout';
+import { ceilDiv, clamp, product, roundUp, roundUpToPowerOfTwo } from '../math';
+import { axesOf, extentsOf, viewsIn, type Bound } from './axes';
+import { HELPERS, type Helper } from './catalogue';
+import { Scratch } from './scratch';
+import { NO_STEPS, Slot, type Pass, type Step, type Steps } from './step';
+import type { Target } from './target';
+import { teamsFor, teamStep, tileToFill } from './teams';
+import { makeView, type Placed, type View } from './view';
+
+/** Threads for each multiprocessor: enough to keep memory busy, and enough for the last wave to be short. */
+const [BUSY_THREADS, MANY_THREADS] = [512, 8192];
+/** That a thread adds one after another, which loses accuracy. */
+const MOST_CHUNKS = 256;
+/** Sums in the largest State of an operation. */
+const STATE_SUMS = 3;
+
+function helperFor(name: 'total' | 'softmax' | 'norm' | 'top', { layout }: Placed): Helper {
+  return HELPERS[layout.dtype === 'f64' ? (`${name}_f64` as const) : name];
+}
+
+/** Views whose columns run along `axis` of the first tensor. With `ownRows`, their rows are the axis before it. */
+function rowsAlong(
+  axis: number,
+  tensors: readonly Bound[],
+  ownRows = false,
+): { views: View[]; batchShape: number[] } {
+  const axes = axesOf(tensors[0].layout.shape, tensors);
+  const [cols] = axes.splice(axis, 1);
+  const own = ownRows ? axes.splice(-1) : [];
+  const [rows, ...batch] = [...own, ...collapseAxes(axes.sort((x, y) => x.strides[0] - y.strides[0]))];
+  return { views: viewsIn({ rows, cols, batch }, tensors), batchShape: extentsOf(batch) };
+}
+
+function stepsOf(steps: Step[], scratch: Scratch, { layout }: Placed): Steps {
+  return { steps, scratchBytes: scratch.bytes, outBytes: layout.size * BYTES[layout.dtype] };
+}
+
+/** Takes the output, the operand, and perhaps a `b` and a bias, in their slots. */
+export function planRows(
+  name: 'softmax' | 'norm',
+  tensors: readonly (Placed | undefined)[],
+  options: Pass,
+  target: Target,
+): Steps {
+  const bound = [Slot.a, Slot.out, Slot.b, Slot.bias].flatMap((slot) =>
+    tensors[slot] ? [{ ...tensors[slot], slot }] : [],
+  );
+  if (bound[0].layout.size === 0) return NO_STEPS;
+  const { views, batchShape } = rowsAlong(-1, bound, options.causal);
+  const [a, out] = views;
+  const [b, bias] = [Slot.b, Slot.bias].map((slot) => views.find((view) => view.slot === slot));
+  const helper = helperFor(name, bound[0]);
+  const teams = teamsFor(helper, [a, out], target);
+  // Each tile of a row reads the states of all, and a second launch costs as much as a few chunks.
+  const least = Math.max(
+    roundUp(a.cols / (32 * teams.team), teams.chunk),
+    a.cols <= 4 * teams.chunk ? a.cols : 0,
+  );
+  const tileN = Math.max(
+    tileToFill(teams, a.rows * product(batchShape), a.cols, BUSY_THREADS, target),
+    least,
+  );
+  const step = { ...teamStep(helper, teams, a, batchShape, Math.min(tileN, a.cols)), a, b, bias, out };
+  const [scratch, tiles] = [new Scratch(), step.schedule.tileCols];
+  const c = tiles > 1 ? scratch.take(sumDType(a.dtype), a.rows, tiles * STATE_SUMS, batchShape) : undefined;
+  const phases = c ? [{ measures: true }, { applies: true }] : [{ measures: true, applies: true }];
+  const steps = phases.map((phase) => ({ ...step, c, pass: { ...step.pass, ...options, ...phase } }));
+  return stepsOf(steps, scratch, bound[1]);
+}
+
+/** Takes the output and the operand. */
+export function planSum(to: Placed, from: Placed, axis: number, target: Target): Steps {
+  const { dtype, shape, strides, size } = to.layout;
+  if (size === 0) return NO_STEPS;
+  const layout = new Layout(dtype, shape.toSpliced(axis, 0, 1), strides.toSpliced(axis, 0, 0));
+  const { views, batchShape } = rowsAlong(axis, [
+    { ...from, slot: Slot.a },
+    { ...to, layout, slot: Slot.out },
+  ]);
+  const [helper, scratch, steps] = [helperFor('total', from), new Scratch(), [] as Step[]];
+  for (let [a] = views; ;) {
+    const teams = teamsFor(helper, [a], target);
+    const tileN = clamp(
+      tileToFill(teams, size, a.cols, MANY_THREADS, target),
+      2 * teams.chunk,
+      MOST_CHUNKS * teams.chunk,
+    );
+    const step = teamStep(helper, teams, a, batchShape, Math.min(tileN, Math.max(a.cols, 1)));
+    const tiles = step.schedule.tileCols;
+    const out =
+      tiles > 1
+        ? scratch.take(sumDType(a.dtype), a.rows, tiles, batchShape)
+        : makeView({ ...views[1], cols: 1 });
+    steps.push({ ...step, pass: { ...step.pass, measures: true }, a, out });
+    if (tiles === 1) return stepsOf(steps, scratch, to);
+    a = out;
+  }
+}
+
+/** Takes the output, which starts with `values` and ends with `indices`, and the operand. */
+export function planTop(values: Placed, indices: Placed, from: Placed, target: Target): Steps {
+  if (values.layout.size === 0) return NO_STEPS;
+  const [keeps] = values.layout.shape.slice(-1);
+  const { views, batchShape } = rowsAlong(-1, [
+    { ...from, slot: Slot.a },
+    { ...values, slot: Slot.out },
+    { ...indices, slot: Slot.out, within: true },
+  ]);
+  const [helper, scratch, steps] = [helperFor('top', from), new Scratch(), [] as Step[]];
+  const [sums, rows] = [sumDType(from.layout.dtype), values.layout.size / keeps];
+  const room = Math.max(2 * roundUpToPowerOfTwo(keeps), 64);
+  const team = target.kind === 'cpu' ? 1 : clamp(room / 2, 32, helper.threads);
+  for (let [a, b]: [View, View?] = [views[0]]; ;) {
+    const usual = teamsFor(helper, [a], target);
+    const teams =
+      target.kind === 'cpu' ? usual : { ...usual, team, chunk: team * helper.tileN, downRows: false };
+    const least = roundUp(Math.max(16 * keeps, 4 * teams.chunk), teams.chunk);
+    const tileN = Math.max(tileToFill(teams, rows, a.cols, 2 * BUSY_THREADS, target), least);
+    const step = teamStep(helper, teams, a, batchShape, Math.min(tileN, a.cols), team);
+    const tiles = ceilDiv(a.cols, tileN);
+    const [out, c] =
+      tiles > 1
+        ? ([sums, 'i32'] as const).map((dtype) => scratch.take(dtype, a.rows, tiles * keeps, batchShape))
+        : views.slice(1).map((view) => makeView({ ...view, cols: keeps }));
+    steps.push({
+      ...step,
+      sharedBytes: room * 2 * BYTES[sums],
+      pass: { ...step.pass, keeps, room },
+      a,
+      b,
+      out,
+      c,
+    });
+    if (tiles === 1)
+      return { steps, scratchBytes: scratch.bytes, outBytes: indices.offset + indices.layout.spanBytes };
+    [a, b] = [out, c];
+  }
+}

@@ -1,0 +1,27 @@
+// NCCL takes it on trust that all ranks make the same call. So before each one the ranks exchange claims, and
+// what is wrong with them reaches the result's status word (kernels/status.h).
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+
+namespace warpgemm::nccl {
+
+struct Claim {
+  uint64_t digest;  // of the call, its shapes and its dtypes
+  uint64_t faults;  // in the status word of this rank's input
+};
+
+// In host memory that the device can reach. A word is set once, and by one side.
+struct Alarm {
+  volatile uint32_t disagreed, lost;
+};
+
+// `status` may be null.
+void stakeClaim(Claim* own, uint64_t digest, const uint32_t* status, cudaStream_t stream);
+// Leaves the faults of all ranks in `own`.
+void compareClaims(Claim* all, int ranks, Claim* own, Alarm* alarm, cudaStream_t stream);
+void passVerdict(const Claim* own, const Alarm* alarm, uint32_t* status, cudaStream_t stream);
+
+}  // namespace warpgemm::nccl
