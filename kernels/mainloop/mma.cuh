@@ -56,6 +56,8 @@ class Mma {
       if (tile.row == 0) b.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
       if (tile.col == 0) a.prefetch(lesser<int>(tile.kBlocks, p.prefetchBlocks));
       awaitPreviousKernel();
+    } else if constexpr (Config::patches) {
+      awaitOperands(p);
     }
 
     // A step is 16 of K. Each but the last of a stage starts its part of the copies for a later one.

@@ -53,7 +53,7 @@ class MmaPatches {
   const Params& p_;
   uint32_t k_;
   Corner corners_[kCount];
-  WordCopies<kCount> copies_;
+  WordCopies<kCount, true> copies_;  // neighbouring windows share most of their words
 };
 
 }  // namespace warpgemm

@@ -8,7 +8,7 @@
 
 namespace warpgemm {
 
-template <int Count>
+template <int Count, bool ThroughL1 = false>
 class WordCopies {
  public:
   // Unless the word is `Whole`, only `bytes` of it count, and the rest arrives as zeros.
@@ -16,6 +16,8 @@ class WordCopies {
   WG_DEVICE void start(int i, uint32_t destination, const char* source, int bytes) {
     if constexpr (WG_TURING) {
       words_[i] = Whole || bytes > 0 ? __ldcg(reinterpret_cast<const uint4*>(source)) : uint4{};
+    } else if constexpr (ThroughL1) {
+      ptx::copyElementAsync<16>(destination, source, bytes);
     } else if constexpr (Whole) {
       ptx::copyAsync(destination, source);
     } else {
