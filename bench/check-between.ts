@@ -63,7 +63,7 @@ export function convolutionTrials({ name: kernel, dtypes, forms }: KernelInfo, d
   return Object.fromEntries(able.map((dtype) => [`convolution ${dtype}`, trial(dtype)]));
 }
 
-const OPERATIONS: Record<string, (m: Matrix<'f32' | 'f64'>) => Matrix> = {
+const OPERATIONS: Record<string, (m: Matrix<'f16' | 'f32' | 'f64'>) => Matrix> = {
   add: (m) => add(m, m.slice(0, -1)),
   take: (m) => take(m, [2, 0, 2]),
   sum: (m) => sum(m, 1),
@@ -73,7 +73,7 @@ const OPERATIONS: Record<string, (m: Matrix<'f32' | 'f64'>) => Matrix> = {
 };
 
 export function betweenTrials(device: DeviceName): Trials {
-  const cases = (['f32', 'f64'] as const).flatMap((dtype) =>
+  const cases = (['f16', 'f32', 'f64'] as const).flatMap((dtype) =>
     [
       [300, 40],
       [3, 50001],
@@ -90,7 +90,7 @@ export function betweenTrials(device: DeviceName): Trials {
           );
         return [
           `${name} ${shape.join('×')} ${dtype}`,
-          (): string | undefined => firstDifference(on(device), on('cpu'), 1e-5),
+          (): string | undefined => firstDifference(on(device), on('cpu'), dtype === 'f16' ? 2 ** -10 : 1e-5),
         ];
       }),
     ),

@@ -11,6 +11,7 @@ from functools import partial
 
 import torch
 import torch.nn.functional as F
+
 from pytorch import DTYPES, Call, Case, measure
 
 COPY_BYTES = 2**28

@@ -274,6 +274,35 @@ onEachDevice('between products', (device) => {
     }
   });
 
+  // Teams of every size, and the widths at which a row stops fitting one.
+  describe.each(['f16', 'bf16', 'f32'])('dense rows of %s', (dtype) => {
+    test.each([8, 24, 64, 100, 768, 1032, 4096, 8192, 8200, 16384, 16392])('of width %d', (width) => {
+      const shape = [width > 1000 ? 3 : 67, width];
+      const [m, whole, row] = [reals(shape, 12, dtype), integers(shape, 13), integers([width], 14)];
+      const shown = { ...row, values: row.values.map((x) => Number(x >= 0)) };
+      const hiding = { ...row, values: shown.values.map(Math.log) };
+      const [x, n, r] = [m, whole, row].map((each) => put(each, dtype, device));
+      const matches = (result, expected, tolerance) =>
+        expect(firstDifference(result.readSync(), expected.values, tolerance)).toBeNull();
+
+      const factors = spread(row, shape);
+      matches(add(n, r), { values: whole.values.map((value, i) => value + factors[i]) });
+      matches(sum(n, 1, { outDtype: 'f32' }), referenceSum(whole, 1));
+      for (const mask of [put(shown, 'bool', device), put(hiding, 'f32', device)])
+        matches(
+          softmax(x, { causal: true, mask }),
+          referenceSoftmax(m, { causal: true, mask: hiding }),
+          softmaxTolerance(dtype),
+        );
+      for (const outDtype of ['bf16', 'f32'])
+        matches(
+          layerNorm(x, { weight: r, bias: put(row, 'f32', device), outDtype }),
+          referenceNorm(m, true, { weight: row, bias: row }),
+          activationTolerance(dtype, outDtype),
+        );
+    });
+  });
+
   test('take copies rows of any dtype, from and to any views', () => {
     forAll(
       cases(['f16', 'f32', 'f64', 'f8e4m3'], { picks: fc.array(fc.nat(), { maxLength: 9 }) }),

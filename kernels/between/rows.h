@@ -17,34 +17,44 @@ WG_INLINE auto sumOver(F f) {
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
+// For a `y` from 1 to 2^31, to within two units in the last place.
+template <class Sum>
+WG_INLINE Sum ratio(Sum x, Sum y) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<Sum, float>) return x * ptx::reciprocal(y);
+#endif
+  return x / y;
+}
+
 template <class Op>
 struct Rows {
   using Sum = typename Op::Sum;
   using State = typename Op::State;
-  using Own = Share<Op::kCount>;
+  using Own = typename Op::Own;
 
   template <class Team>
   static WG_INLINE void run(const Params& p, const Tile& tile, const Team& team) {
-    const int chunk = p.team * Op::kCount, end = Own::endOf(p, tile);
-    const int last = tile.col + greater(end - tile.col - 1, 0) / chunk * chunk;
+    const int chunk = p.team * Own::kCount, end = Own::endOf(p, tile);
+    const int last = tile.col + (Own::kOneChunk ? 0 : greater(end - tile.col - 1, 0) & -chunk);
+    const bool measures = Own::kOneChunk || p.pass.measures, applies = Own::kOneChunk || p.pass.applies;
     const auto passed = [&](int number) -> State& {
       return reinterpret_cast<State*>(&elementOfRow<Sum>(p, p.c, tile, 0))[number];
     };
 
     // Forwards to measure, then backwards to apply, starting with the chunk that is still in registers.
     State state = Op::empty();
-    bool applying = !p.pass.measures, merged = false;
+    bool applying = !measures, merged = false;
     WG_ROLLED
     for (int start = applying ? last : tile.col; start >= tile.col; start += applying ? -chunk : chunk) {
       const Own share(p, tile, start, team.member);
-      Sum values[Op::kCount];
+      Sum values[Own::kCount];
       const State own = Op::measure(p, tile, share, values);
-      if (!applying) state = Op::merge(state, own);
-      applying |= start == last;
+      if (!applying) state = start == tile.col ? own : Op::merge(state, own);
+      applying |= Own::kOneChunk || start == last;
       if (!applying) continue;
 
       if (!merged) {
-        for (uint32_t i = team.member; !p.pass.measures && i < p.schedule.tileCols; i += p.team)
+        for (uint32_t i = team.member; !measures && i < p.schedule.tileCols; i += p.team)
           state = Op::merge(state, passed(i));
         state = team.merge(state, [](State x, State y) { return Op::merge(x, y); });
         merged = true;
@@ -52,9 +62,10 @@ struct Rows {
       if constexpr (!Op::kApplies) {
         if (team.member == 0) Op::finish(p, tile, state);
         return;
-      } else if (p.pass.applies) {
+      } else if (applies) {
         Op::apply(p, share, state, own, values);
         share.store(values);
+        if constexpr (Own::kOneChunk) return;
       } else {
         if (team.member == 0) passed(tile.col / p.schedule.tileN) = state;
         return;
@@ -64,20 +75,19 @@ struct Rows {
 };
 
 // Of each tile, to its own column of `out`.
-template <class T, int Count>
+template <class T, class S>
 struct Total {
   using Sum = T;
   using State = Sum;
-  static constexpr int kCount = Count;
+  using Own = S;
   static constexpr bool kApplies = false;
 
   static WG_INLINE State empty() { return 0; }
   static WG_INLINE State merge(State x, State y) { return x + y; }
 
-  static WG_INLINE State measure(const Params&, const Tile&, const Share<Count>& share,
-                                 Sum (&values)[Count]) {
+  static WG_INLINE State measure(const Params&, const Tile&, const Own& share, Sum (&values)[Own::kCount]) {
     share.load(values);
-    return sumOver<Count>([&](int i) { return values[i]; });
+    return sumOver<Own::kCount>([&](int i) { return values[i]; });
   }
 
   static WG_INLINE void finish(const Params& p, const Tile& tile, State total) {

@@ -8,10 +8,11 @@
 
 namespace warpgemm {
 
-template <class T, int Count>
+template <class T, class S>
 struct Softmax {
   using Sum = T;
-  static constexpr int kCount = Count, kSome = lesser(Count, 8);
+  using Own = S;
+  static constexpr int kCount = Own::kCount;
   static constexpr bool kApplies = true;
 
   // `total` is the sum of exp(x - peak).
@@ -28,35 +29,32 @@ struct Softmax {
   }
 
   // Leaves the exponentials relative to the share's own peak.
-  static WG_INLINE State measure(const Params& p, const Tile& tile, const Share<Count>& share,
-                                 Sum (&values)[Count]) {
+  static WG_INLINE State measure(const Params& p, const Tile& tile, const Own& share, Sum (&values)[kCount]) {
     const Sum scale = Sum(p.alpha), hidden = -std::numeric_limits<Sum>::infinity();
-    // The last row sees every column.
-    const int seen = share.countBefore(p.a.cols - (p.pass.causal ? p.a.rows - 1 - tile.row : 0));
-    share.template load<Sum>(p.a, 0, [&](int i, Sum x) { values[i] = i < seen ? x * scale : hidden; });
+    share.load(values);
+    WG_UNROLL
+    for (int i = 0; i < kCount; ++i) values[i] = share.has(i) ? values[i] * scale : hidden;
     if (p.b.data && sizeOf(p.b.dtype) == 1) {
-      WG_UNROLL
-      for (int from = 0; from < Count; from += kSome) {
-        share.template read<uint8_t, kSome>(
-            p.b, tile.row, from, [&](int i, uint8_t keep) { values[i] = keep ? values[i] : hidden; });
-      }
+      share.template read<uint8_t, lesser(kCount, 16)>(
+          p.b, tile.row, [&](int i, uint8_t keep) { values[i] = keep ? values[i] : hidden; });
     } else if (p.b.data) {
+      share.template loadTerms<Sum>(
+          p.b, [&](int i, Sum term) { values[i] = term == hidden ? hidden : values[i] + term; });
+    }
+    if (p.pass.causal) {
+      // The last row sees every column.
+      const int seen = share.countBefore(p.a.cols - (p.a.rows - 1 - tile.row));
       WG_UNROLL
-      for (int from = 0; from < Count; from += kSome) {
-        share.template load<Sum, kSome>(p.b, from, [&](int i, Sum term) {
-          values[i] = term == hidden || i >= seen ? hidden : values[i] + term;
-        });
-      }
+      for (int i = 0; i < kCount; ++i) values[i] = i < seen ? values[i] : hidden;
     }
     Sum peak = empty().peak;
     WG_UNROLL
     for (const Sum x : values) peak = greaterNumber(peak, x);
-    return {peak, sumOver<Count>([&](int i) { return values[i] = exponential(values[i] - peak); })};
+    return {peak, sumOver<kCount>([&](int i) { return values[i] = exponential(values[i] - peak); })};
   }
 
-  static WG_INLINE void apply(const Params&, const Share<Count>&, State row, State own,
-                              Sum (&values)[Count]) {
-    const Sum factor = row.total == 0 ? 0 : exponential(own.peak - row.peak) / row.total;
+  static WG_INLINE void apply(const Params&, const Own&, State row, State own, Sum (&values)[kCount]) {
+    const Sum factor = row.total == 0 ? 0 : ratio(exponential(own.peak - row.peak), row.total);
     WG_UNROLL
     for (Sum& x : values) x *= factor;
   }

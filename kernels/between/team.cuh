@@ -21,21 +21,15 @@ struct Team {
     __shared__ State ofWarps[32];
     const auto mergeLanes = [&](uint32_t count) {
       WG_ROLLED
-      for (uint32_t step = 1; step < count; step *= 2) {
-        auto words = bitCast<Words<State>>(state);
-        WG_UNROLL
-        for (uint32_t& word : words.at) word = __shfl_xor_sync(lanes, word, step);
-        const State other = bitCast<State>(words);
-        state = merge(member & step ? other : state, member & step ? state : other);
-      }
+      for (uint32_t step = 1; step < count; step *= 2) state = merge(state, from(threadIdx.x ^ step, state));
     };
     mergeLanes(lesser(size, 32u));
-    if (size <= 32) return state;
+    if (size <= 32) return from(threadIdx.x - member, state);
     if (member % 32 == 0) ofWarps[member / 32] = state;
     __syncthreads();
     state = ofWarps[member & (size / 32 - 1)];
     mergeLanes(size / 32);
-    return state;
+    return from(0, state);
   }
 
   // The rest is for a team that is the whole block.
@@ -76,10 +70,16 @@ struct Team {
   }
 
  private:
-  template <class T>
-  struct Words {
-    uint32_t at[sizeof(T) / 4];
-  };
+  template <class State>
+  WG_DEVICE State from(uint32_t lane, State own) const {
+    struct Words {
+      uint32_t at[sizeof(State) / 4];
+    };
+    auto words = bitCast<Words>(own);
+    WG_UNROLL
+    for (uint32_t& word : words.at) word = __shfl_sync(lanes, word, lane);
+    return bitCast<State>(words);
+  }
 };
 
 template <class Work>
@@ -94,8 +94,9 @@ struct TeamPerTile {
   }
 };
 
-template <class Config, template <class, int> class Op>
-using Configured = Op<std::conditional_t<Config::sumBytes == 8, double, float>, Config::tileN>;
+template <class Config, template <class, class> class Op>
+using Configured =
+    Op<std::conditional_t<Config::sumBytes == 8, double, float>, Share<Config::tileN, Config::group>>;
 
 template <class Config>
 using ArithmeticMap = TeamPerTile<Map<Configured<Config, Arithmetic>>>;

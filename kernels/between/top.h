@@ -31,33 +31,36 @@ struct Ranking {
   static WG_INLINE uint32_t colOf(Key key) { return ~uint32_t(key); }
 };
 
-template <class Sum, int Count>
+template <class Sum, class Own>
 struct Top {
+  static constexpr int kCount = Own::kCount;
   using Rank = Ranking<Sum>;
   using Key = typename Rank::Key;
 
   template <class Team>
   static WG_INLINE void run(const Params& p, const Tile& tile, const Team& team) {
     const uint32_t keeps = p.pass.keeps, room = p.pass.room;
-    const int chunk = p.team * Count, end = Share<Count>::endOf(p, tile);
+    const int chunk = p.team * kCount, end = Own::endOf(p, tile);
     Key* const keys = team.template buffer<Key>(room);
     uint32_t used = 0;
     Key threshold = 0;
 
     WG_ROLLED
     for (int start = tile.col; start < end; start += chunk) {
-      const Share<Count> share(p, tile, start, team.member);
-      Sum values[Count];
+      const Own share(p, tile, start, team.member);
+      Sum values[kCount];
       share.load(values);
       const bool last = end - start <= chunk;
       uint32_t waiting = uint32_t((uint64_t{1} << share.count()) - 1);
+      if (start == tile.col && keeps < p.team)
+        threshold = firstThreshold(p, share, values, keys, keeps, team);
       for (;;) {
         waiting &= atLeast(values, Rank::valueOf(threshold), start <= int64_t{Rank::colOf(threshold)});
         uint32_t wanted;
         uint32_t slot = used + team.scan(countOnes(waiting), wanted);
         if (waiting) {
           WG_UNROLL
-          for (int i = 0; i < Count; ++i) {
+          for (int i = 0; i < kCount; ++i) {
             if (!(waiting >> i & 1) || slot >= room) continue;
             keys[slot++] = Rank::keyOf(values[i], share.col(i));
             waiting ^= 1u << i;
@@ -85,12 +88,24 @@ struct Top {
   }
 
  private:
+  // At least `keeps` elements reach the largest of the member who comes in that place, and few more do.
+  template <class Team>
+  static WG_INLINE Key firstThreshold(const Params& p, const Own& share, const Sum (&values)[kCount],
+                                      Key* keys, uint32_t keeps, const Team& team) {
+    Sum largest = -std::numeric_limits<Sum>::infinity();
+    WG_UNROLL
+    for (int i = 0; i < kCount; ++i) largest = share.has(i) && values[i] > largest ? values[i] : largest;
+    keys[team.member] = Rank::keyOf(largest, ~0u);
+    team.sortFalling(keys, p.team, keeps);
+    return keys[keeps - 1];
+  }
+
   // A bit for each value that may rank above `least`. One that equals it does only if `tiesMayWin`.
-  static WG_INLINE uint32_t atLeast(const Sum (&values)[Count], Sum least, bool tiesMayWin) {
+  static WG_INLINE uint32_t atLeast(const Sum (&values)[kCount], Sum least, bool tiesMayWin) {
     uint32_t bits = 0;
     const auto compare = [&](auto beats) WG_INLINED {
       WG_UNROLL
-      for (int i = 0; i < Count; ++i) bits |= beats(values[i]) ? 1u << i : 0;
+      for (int i = 0; i < kCount; ++i) bits |= beats(values[i]) ? 1u << i : 0;
     };
     if (least != least)
       compare([&](Sum x) { return tiesMayWin && x != x; });

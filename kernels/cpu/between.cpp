@@ -51,13 +51,13 @@ void run(const Params& p) {
 
 template <class Sum>
 Kernel find(const std::string& name) {
-  constexpr int kCount = 32;
-  static const std::map<std::string, Kernel> kernels = {{"arithmetic", run<Map<Arithmetic<Sum, kCount>>>},
-                                                        {"take", run<Map<Take<void, kCount>>>},
-                                                        {"total", run<Rows<Total<Sum, kCount>>>},
-                                                        {"softmax", run<Rows<Softmax<Sum, kCount>>>},
-                                                        {"norm", run<Rows<Norm<Sum, kCount>>>},
-                                                        {"top", run<Top<Sum, kCount>>}};
+  using Own = Share<32>;
+  static const std::map<std::string, Kernel> kernels = {{"arithmetic", run<Map<Arithmetic<Sum, Own>>>},
+                                                        {"take", run<Map<Take<void, Own>>>},
+                                                        {"total", run<Rows<Total<Sum, Own>>>},
+                                                        {"softmax", run<Rows<Softmax<Sum, Own>>>},
+                                                        {"norm", run<Rows<Norm<Sum, Own>>>},
+                                                        {"top", run<Top<Sum, Own>>}};
   const auto found = kernels.find(name);
   return found == kernels.end() ? nullptr : found->second;
 }

@@ -123,11 +123,16 @@ type HelperName =
   | 'copyRows'
   | 'copyTiles'
   | 'take'
-  | `${'arithmetic' | 'total' | 'softmax' | 'norm' | 'top'}${'' | '_f64'}`
+  | `${'arithmetic' | 'total' | 'softmax' | 'norm'}${'' | '_by4' | '_by8' | '_f64'}`
+  | 'top'
+  | 'top_f64'
   | 'zeros'
   | 'random';
 
-export type Helper = Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'>;
+export type Helper = Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'> & {
+  /** Elements, if it takes only rows of whole, aligned groups (kernels/between/share.h). */
+  group?: number;
+};
 
 /** Helpers' tiles are in elements. That of `repack` is in 16-byte words, and those of between/ are one thread's share. */
 export const HELPERS = Object.fromEntries(catalogue.helpers.map((entry) => [entry.name, entry])) as Record<

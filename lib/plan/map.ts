@@ -5,7 +5,7 @@ import { axesOf, extentsOf, frameOf, viewsIn } from './axes';
 import { HELPERS } from './catalogue';
 import { NO_STEPS, Slot, type Steps } from './step';
 import type { Target } from './target';
-import { teamsFor, teamStep } from './teams';
+import { entryFor, teamsFor, teamStep } from './teams';
 import { indexView, type Placed } from './view';
 
 /** Takes the output, `a` and perhaps `b`. */
@@ -18,13 +18,13 @@ export function planArithmetic(tensors: readonly Placed[], multiplies: boolean, 
     tensors.map((placed, slot) => ({ ...placed, slot })),
   );
   const [out, a, b] = views;
-  const helper = dtype === 'f64' ? HELPERS.arithmetic_f64 : HELPERS.arithmetic;
+  const helper = entryFor('arithmetic', [out, a], [b], target);
   const teams = teamsFor(
     helper,
     views.filter((view) => view === out || view.colStride > 0),
     target,
   );
-  const step = teamStep(helper, teams, out, extentsOf(frame.batch), teams.chunk);
+  const step = teamStep(helper, teams, out, extentsOf(frame.batch), teams.chunk, helper.threads);
   return {
     steps: [{ ...step, pass: { ...step.pass, multiplies }, out, a, b }],
     scratchBytes: 0,

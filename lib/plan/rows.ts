@@ -3,11 +3,11 @@ import { BYTES, sumDType } from '../dtype';
 import { collapseAxes, Layout } from '../layout';
 import { ceilDiv, clamp, product, roundUp, roundUpToPowerOfTwo } from '../math';
 import { axesOf, extentsOf, viewsIn, type Bound } from './axes';
-import { HELPERS, type Helper } from './catalogue';
+import { HELPERS } from './catalogue';
 import { Scratch } from './scratch';
 import { NO_STEPS, Slot, type Pass, type Step, type Steps } from './step';
 import type { Target } from './target';
-import { teamsFor, teamStep, tileToFill } from './teams';
+import { entryFor, teamsFor, teamStep, tileToFill } from './teams';
 import { makeView, type Placed, type View } from './view';
 
 /** Threads for each multiprocessor: enough to keep memory busy, and enough for the last wave to be short. */
@@ -16,10 +16,6 @@ const [BUSY_THREADS, MANY_THREADS] = [512, 8192];
 const MOST_CHUNKS = 256;
 /** Sums in the largest State of an operation. */
 const STATE_SUMS = 3;
-
-function helperFor(name: 'total' | 'softmax' | 'norm' | 'top', { layout }: Placed): Helper {
-  return HELPERS[layout.dtype === 'f64' ? (`${name}_f64` as const) : name];
-}
 
 /** Views whose columns run along `axis` of the first tensor. With `ownRows`, their rows are the axis before it. */
 function rowsAlong(
@@ -52,7 +48,7 @@ export function planRows(
   const { views, batchShape } = rowsAlong(-1, bound, options.causal);
   const [a, out] = views;
   const [b, bias] = [Slot.b, Slot.bias].map((slot) => views.find((view) => view.slot === slot));
-  const helper = helperFor(name, bound[0]);
+  const helper = entryFor(name, [a, out], [b, bias], target);
   const teams = teamsFor(helper, [a, out], target);
   // Each tile of a row reads the states of all, and a second launch costs as much as a few chunks.
   const least = Math.max(
@@ -80,8 +76,9 @@ export function planSum(to: Placed, from: Placed, axis: number, target: Target):
     { ...from, slot: Slot.a },
     { ...to, layout, slot: Slot.out },
   ]);
-  const [helper, scratch, steps] = [helperFor('total', from), new Scratch(), [] as Step[]];
+  const [scratch, steps] = [new Scratch(), [] as Step[]];
   for (let [a] = views; ;) {
+    const helper = entryFor('total', [a], [], target);
     const teams = teamsFor(helper, [a], target);
     const tileN = clamp(
       tileToFill(teams, size, a.cols, MANY_THREADS, target),
@@ -109,7 +106,11 @@ export function planTop(values: Placed, indices: Placed, from: Placed, target: T
     { ...values, slot: Slot.out },
     { ...indices, slot: Slot.out, within: true },
   ]);
-  const [helper, scratch, steps] = [helperFor('top', from), new Scratch(), [] as Step[]];
+  const [helper, scratch, steps] = [
+    from.layout.dtype === 'f64' ? HELPERS.top_f64 : HELPERS.top,
+    new Scratch(),
+    [] as Step[],
+  ];
   const [sums, rows] = [sumDType(from.layout.dtype), values.layout.size / keeps];
   const room = Math.max(2 * roundUpToPowerOfTwo(keeps), 64);
   const team = target.kind === 'cpu' ? 1 : clamp(room / 2, 32, helper.threads);
