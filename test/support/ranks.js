@@ -7,6 +7,7 @@ const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { text } = require('node:stream/consumers');
 const { parentPort, Worker, workerData } = require('node:worker_threads');
+const { ROOT } = require('./process');
 
 const SLOT_BYTES = 2 ** 25;
 
@@ -76,8 +77,8 @@ function inThreads(scenario, worldSize) {
   );
 }
 
-// Gives what each rank returned, once it has exited by itself; or else how it ended.
-async function inProcesses(scenario, worldSize, timeout = 60_000) {
+// Runs Node with `args` on each rank. Gives the JSON that each printed last, once it has exited by itself; or else how it ended.
+async function inProcesses(args, worldSize, timeout = 60_000) {
   const folder = mkdtempSync(join(tmpdir(), 'warpgemm-ranks-'));
   const run = async (_, rank) => {
     const env = {
@@ -92,7 +93,8 @@ async function inProcesses(scenario, worldSize, timeout = 60_000) {
       NCCL_RAS_ENABLE: 0,
       NCCL_DEBUG_FILE: '/dev/stderr',
     };
-    const child = spawn(process.execPath, [__filename, scenario, timeout], {
+    const child = spawn(process.execPath, args, {
+      cwd: ROOT,
       env,
       timeout: timeout + 30_000,
       killSignal: 'SIGKILL',
@@ -103,7 +105,7 @@ async function inProcesses(scenario, worldSize, timeout = 60_000) {
       text(child.stderr),
     ]);
     return status === 0
-      ? JSON.parse(stdout.trim().split('\n').at(-1))
+      ? JSON.parse(stdout.trim().split('\n').at(-1) || 'null')
       : `${signal ?? status} ${stdout}${stderr}`.trim();
   };
   return Promise.all(Array.from({ length: worldSize }, run)).finally(() =>
@@ -111,8 +113,11 @@ async function inProcesses(scenario, worldSize, timeout = 60_000) {
   );
 }
 
-const onRanks = (device, ...rest) => (device === 'cpu' ? inThreads : inProcesses)(...rest);
+const onRanks = (device, scenario, worldSize, timeout = 60_000) =>
+  device === 'cpu'
+    ? inThreads(scenario, worldSize)
+    : inProcesses([__filename, scenario, timeout], worldSize, timeout);
 
-module.exports = { onRanks };
+module.exports = { inProcesses, onRanks };
 if (require.main === module)
   void (workerData ? asThread(workerData) : asProcess(process.argv[2], Number(process.argv[3])));
