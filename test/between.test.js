@@ -294,10 +294,11 @@ onEachDevice('between products', (device) => {
           referenceSoftmax(m, { causal: true, mask: hiding }),
           softmaxTolerance(dtype),
         );
+      const weight = reals([width], 15, dtype);
       for (const outDtype of ['bf16', 'f32'])
         matches(
-          layerNorm(x, { weight: r, bias: put(row, 'f32', device), outDtype }),
-          referenceNorm(m, true, { weight: row, bias: row }),
+          layerNorm(x, { weight: put(weight, dtype, device), bias: put(row, 'f32', device), outDtype }),
+          referenceNorm(m, true, { weight, bias: row }),
           activationTolerance(dtype, outDtype),
         );
     });
