@@ -36,11 +36,15 @@ onGpu('a group', (device) => {
     },
   );
 
-  test.concurrent.each([2, 4])('of %d rejects when a rank is killed', async (ranks) => {
+  test.concurrent.each([
+    [2, 'During'],
+    [4, 'During'],
+    [4, 'Before'],
+  ])('of %d rejects when a rank is killed: %s the call', async (ranks, when) => {
     const expected = Array(ranks)
       .fill(failed('died|NCCL failed'))
       .with(1, expect.stringMatching(/^SIGKILL/));
-    expect(await onRanks(device, 'killed', ranks, TIMEOUT)).toEqual(expected);
+    expect(await onRanks(device, `killed${when}`, ranks, TIMEOUT)).toEqual(expected);
   });
 
   test.concurrent('rejects at the timeout when a rank never makes the call', async () => {

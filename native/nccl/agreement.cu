@@ -4,8 +4,9 @@
 namespace warpgemm::nccl {
 namespace {
 
-__global__ void stake(Claim* own, uint64_t digest, const uint32_t* status) {
+__global__ void stake(Claim* own, uint64_t digest, const uint32_t* status, Alarm* alarm) {
   *own = {digest, status ? *status : 0};
+  alarm->started = alarm->started + 1;
 }
 
 __global__ void compare(Claim* all, int ranks, Claim* own, Alarm* alarm) {
@@ -18,21 +19,22 @@ __global__ void compare(Claim* all, int ranks, Claim* own, Alarm* alarm) {
   own->faults = faults;
 }
 
-__global__ void judge(const Claim* own, const Alarm* alarm, uint32_t* status) {
+__global__ void judge(const Claim* own, Alarm* alarm, uint32_t* status) {
   *status = alarm->disagreed ? kRanksDisagree : alarm->lost ? kRankLost : uint32_t(own->faults);
+  alarm->finished = alarm->started;
 }
 
 }  // namespace
 
-void stakeClaim(Claim* own, uint64_t digest, const uint32_t* status, cudaStream_t stream) {
-  stake<<<1, 1, 0, stream>>>(own, digest, status);
+void stakeClaim(Claim* own, uint64_t digest, const uint32_t* status, Alarm* alarm, cudaStream_t stream) {
+  stake<<<1, 1, 0, stream>>>(own, digest, status, alarm);
 }
 
 void compareClaims(Claim* all, int ranks, Claim* own, Alarm* alarm, cudaStream_t stream) {
   compare<<<1, 1, 0, stream>>>(all, ranks, own, alarm);
 }
 
-void passVerdict(const Claim* own, const Alarm* alarm, uint32_t* status, cudaStream_t stream) {
+void passVerdict(const Claim* own, Alarm* alarm, uint32_t* status, cudaStream_t stream) {
   judge<<<1, 1, 0, stream>>>(own, alarm, status);
 }
 

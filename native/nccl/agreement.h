@@ -13,15 +13,16 @@ struct Claim {
   uint64_t faults;  // in the status word of this rank's input
 };
 
-// In host memory that the device can reach. A word is set once, and by one side.
+// In host memory that the device can reach. Only one side writes each word.
 struct Alarm {
   volatile uint32_t disagreed, lost;
+  volatile uint32_t started, finished;  // the numbers of the last calls that the device began and ended
 };
 
 // `status` may be null.
-void stakeClaim(Claim* own, uint64_t digest, const uint32_t* status, cudaStream_t stream);
+void stakeClaim(Claim* own, uint64_t digest, const uint32_t* status, Alarm* alarm, cudaStream_t stream);
 // Leaves the faults of all ranks in `own`.
 void compareClaims(Claim* all, int ranks, Claim* own, Alarm* alarm, cudaStream_t stream);
-void passVerdict(const Claim* own, const Alarm* alarm, uint32_t* status, cudaStream_t stream);
+void passVerdict(const Claim* own, Alarm* alarm, uint32_t* status, cudaStream_t stream);
 
 }  // namespace warpgemm::nccl

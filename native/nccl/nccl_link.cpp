@@ -1,8 +1,11 @@
 // A link over NCCL. Its communicator does not block, and a watchdog aborts it when a transfer is overdue,
-// which lets the waiting kernels end.
+// which lets the waiting kernels end. While those wait, any CUDA call may block, as when another thread loads
+// a kernel. So the watchdog reads the device's progress from host memory, and `mutex_` covers only calls to
+// NCCL.
 #include <atomic>
 #include <chrono>
 #include <cstring>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -34,7 +37,7 @@ class NcclLink : public Link {
     // Never freed, which would wait for the whole device.
     check(cudaHostAlloc(reinterpret_cast<void**>(&alarm_), sizeof *alarm_, cudaHostAllocMapped),
           "connecting");
-    alarm_->disagreed = alarm_->lost = 0;
+    new (alarm_) nccl::Alarm{};
     nccl::Config config;
     nccl_.check(nccl_.CommInitRankConfig(&comm_, options.ranks, id, options.rank, &config), "connecting");
     watchdog_ = std::thread(&NcclLink::watch, this);
@@ -47,7 +50,10 @@ class NcclLink : public Link {
   }
 
   void awaitPeers() override {
-    guarded([&] { settle(nccl::kInProgress, "connecting", 2ms); });
+    guarded([&] {
+      call(
+          "connecting", [] { return nccl::kInProgress; }, 2ms);
+    });
   }
 
   void start(const Collective& collective, uint64_t digest) override {
@@ -58,13 +64,10 @@ class NcclLink : public Link {
     require(data.queue == queue_.get() && parts * collective.count * sizeOf(collective.dtype) <= data.bytes,
             "a collective lies within its storage");
     guarded([&] {
-      Pending pending{mark(queueStream()), nullptr, {}};
-      check(cudaStreamWaitEvent(stream_.get(), pending.start.get()), "starting a collective");
-      if (open_.empty()) exchangeClaims(digest, data);
+      check(cudaStreamWaitEvent(stream_.get(), mark(queueStream()).get()), "starting a collective");
       open_.push_back(collective.data);
-      settle(transfer(collective), "starting a collective");
-      pending.end = mark(stream_.get());
-      pending_.push_back(std::move(pending));
+      if (open_.size() == 1) exchangeClaims(digest, data);
+      call("starting a collective", [&] { return transfer(collective); });
     });
   }
 
@@ -90,11 +93,6 @@ class NcclLink : public Link {
   }
 
  private:
-  struct Pending {
-    Event start, end;
-    std::optional<Clock::time_point> running;  // when the watchdog first saw that
-  };
-
   static Event mark(cudaStream_t stream) {
     Event event = makeEvent(cudaEventDisableTiming);
     check(cudaEventRecord(event.get(), stream), "marking a collective");
@@ -105,27 +103,28 @@ class NcclLink : public Link {
   nccl::Claim* claims() const { return reinterpret_cast<nccl::Claim*>(claims_->data); }
   nccl::Claim* ownClaim() const { return claims() + options_.rank; }
 
-  // Runs `use` with the communicator to itself. Whatever it throws takes the link down.
+  // Whatever `use` throws takes the link down.
   template <class Use>
   void guarded(Use use) {
-    std::lock_guard lock(mutex_);
-    if (!comm_) throw Failure("ERR_DISTRIBUTED", failure());
     try {
+      refuseIfDown();
       gpu_.select();
       use();
     } catch (const std::exception& error) {
-      abort(error.what());
-      throw Failure("ERR_DISTRIBUTED", failure());
+      fail(error.what());
+      refuseIfDown();
     }
   }
 
-  void abort(const std::string& reason) {
-    {
-      std::lock_guard lock(failureMutex_);
-      failure_ = reason;
-    }
+  // The first reason stays.
+  void fail(const std::string& reason) {
+    std::lock_guard lock(failureMutex_);
+    if (failure_.empty()) failure_ = reason;
     alarm_->lost = 1;
-    nccl_.CommAbort(std::exchange(comm_, nullptr));
+  }
+
+  void refuseIfDown() {
+    if (const std::string reason = failure(); !reason.empty()) throw Failure("ERR_DISTRIBUTED", reason);
   }
 
   nccl::Result state(const char* operation) {
@@ -140,8 +139,12 @@ class NcclLink : public Link {
       throw Failure("ERR_DISTRIBUTED", "a rank died, or did not arrive within the timeout");
   }
 
-  // Waits until NCCL has taken a call in.
-  void settle(nccl::Result result, const char* operation, Clock::duration pause = 0ms) {
+  // Has the communicator to itself until NCCL has taken the call in.
+  template <class Begin>
+  void call(const char* operation, Begin begin, Clock::duration pause = 0ms) {
+    std::lock_guard lock(mutex_);
+    refuseIfDown();
+    nccl::Result result = begin();
     nccl_.check(result, operation);
     for (const auto since = Clock::now(); result == nccl::kInProgress; result = state(operation)) {
       if (closing_) throw Failure("ERR_DISTRIBUTED", "the group was closed");
@@ -151,9 +154,11 @@ class NcclLink : public Link {
   }
 
   void exchangeClaims(uint64_t digest, const Buffer& input) {
-    nccl::stakeClaim(ownClaim(), digest, input.tracked ? input.status() : nullptr, stream_.get());
-    settle(nccl_.AllGather(ownClaim(), claims(), sizeof(nccl::Claim), nccl::kUint8, comm_, stream_.get()),
-           "comparing the ranks' calls");
+    ++calls_;
+    nccl::stakeClaim(ownClaim(), digest, input.tracked ? input.status() : nullptr, alarm_, stream_.get());
+    call("comparing the ranks' calls", [&] {
+      return nccl_.AllGather(ownClaim(), claims(), sizeof(nccl::Claim), nccl::kUint8, comm_, stream_.get());
+    });
     nccl::compareClaims(claims(), options_.ranks, ownClaim(), alarm_, stream_.get());
     check(cudaGetLastError(), "comparing the ranks' calls");
   }
@@ -172,37 +177,52 @@ class NcclLink : public Link {
                : nccl_.ReduceScatter(all, own, c.count, type, nccl::kSum, comm_, stream);
   }
 
-  // The timeout counts from when a transfer could start here, so a long queue before it does not trip it.
-  void inspect() {
-    if (alarm_->disagreed) throw Failure("ERR_DISTRIBUTED", failure());
-    const auto passed = [](const Event& event) { return cudaEventQuery(event.get()) != cudaErrorNotReady; };
-    while (!pending_.empty() && passed(pending_.front().end)) pending_.pop_front();
-    if (pending_.empty()) return;
-    state("waiting for the other ranks");
-    Pending& oldest = pending_.front();
-    if (!oldest.running && passed(oldest.start)) oldest.running = Clock::now();
-    if (oldest.running) refuseOverdue(*oldest.running);
+  // The timeout counts from when the device begins a call, so a long queue before it does not trip it.
+  void awaitClosing() {
+    uint32_t running = 0;
+    for (auto since = Clock::now(); !closing_; std::this_thread::sleep_for(20ms)) {
+      std::lock_guard lock(mutex_);
+      refuseIfDown();
+      const uint32_t started = alarm_->started;
+      if (std::exchange(running, started) != started) since = Clock::now();
+      if (running == alarm_->finished) continue;
+      state("waiting for the other ranks");
+      refuseOverdue(since);
+    }
   }
 
   // This rank's last sends may still be on their way when its own kernels have ended.
   void flush() {
-    inspect();
-    if (!pending_.empty() || state("closing") == nccl::kInProgress) return;
+    std::lock_guard lock(mutex_);
+    refuseIfDown();
+    if (calls_ != alarm_->finished || state("closing") == nccl::kInProgress) return;
+    gpu_.select();
     nccl_.CommFinalize(comm_);
     for (const auto until = Clock::now() + 1s; state("closing") == nccl::kInProgress && Clock::now() < until;)
       std::this_thread::sleep_for(2ms);
   }
 
+  // NCCL stops its kernels first. Its cleaning up may then wait for a dead rank, so we do not wait for all of
+  // it.
+  void abort() {
+    std::packaged_task<nccl::Result(nccl::Comm)> task(nccl_.CommAbort);
+    const auto done = task.get_future();
+    {
+      std::lock_guard lock(mutex_);
+      std::thread(std::move(task), comm_).detach();
+    }
+    done.wait_for(5s);
+  }
+
   void watch() {
     try {
-      for (; !closing_; std::this_thread::sleep_for(20ms)) guarded([&] { inspect(); });
-      guarded([&] {
-        flush();
-        abort("the group was closed");
-      });
-    } catch (const Failure&) {
-      // The link is down, and failure() says why.
+      awaitClosing();
+      flush();
+      fail("the group was closed");
+    } catch (const Failure& error) {
+      fail(error.what());
     }
+    abort();
   }
 
   const nccl::Library& nccl_;
@@ -216,10 +236,10 @@ class NcclLink : public Link {
 
   std::mutex mutex_;
   nccl::Comm comm_ = nullptr;
-  std::deque<Pending> pending_;
 
   std::mutex failureMutex_;
   std::string failure_;
+  std::atomic<uint32_t> calls_{0};
   std::atomic<bool> closing_{false};
   std::once_flag closed_;
   std::thread watchdog_;

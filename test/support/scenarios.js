@@ -130,10 +130,13 @@ async function aftermath(group, m) {
 }
 
 const differing = (make) => (group) => aftermath(group, make(group.rank === 1, group.device));
-const leaving = (leave) => async (group) => {
+const leaving = (leave, beforeCall) => async (group) => {
   await group.barrier();
-  return group.rank === 1 ? leave() : aftermath(group, zeros([1e5], { device: group.device }));
+  if (group.rank === 1) return leave();
+  await beforeCall?.();
+  return aftermath(group, zeros([1e5], { device: group.device }));
 };
+const die = () => sleep(200).then(() => process.kill(process.pid, 'SIGKILL'));
 
 module.exports = {
   collectives,
@@ -143,7 +146,8 @@ module.exports = {
   otherShape: differing((odd, device) => zeros(odd ? [2, 3] : [3, 2], { device })),
   otherSize: differing((odd, device) => zeros([odd ? 10 : 1e6], { device })),
   otherDType: differing((odd, device) => zeros([6], { dtype: odd ? 'f16' : 'bf16', device })),
-  killed: leaving(() => sleep(200).then(() => process.kill(process.pid, 'SIGKILL'))),
+  killedDuring: leaving(die),
+  killedBefore: leaving(die, () => sleep(1500)),
   idle: leaving(() => sleep(15_000, 'slept')),
   exiting: async (group) => {
     await group.barrier();
