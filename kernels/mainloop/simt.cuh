@@ -110,17 +110,21 @@ class Simt {
     const int col = warp % kWarpCols * 8 * kCols + lane / 2 % 8 * 4;
     awaitOperands(p);
 
-    Sums sums[1 + Config::gated] = {};
-    WG_UNROLL
+    // The main loops are most of the code, so both halves share them.
+    Sums sums[1 + Config::gated] = {}, &latest = sums[Config::gated];
+    WG_ROLLED
     for (int half = 0; half <= Config::gated; ++half) {
-      if (half > 0) __syncthreads();
-      withFlags(
-          [&](auto aKMajor, auto bKMajor)
-              WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, sums[half]); },
-          Config::patches || !p.a.transposed, Config::kMajorB || p.b.transposed);
-      sums[half].firstRow = tile.row + row;
-      sums[half].firstCol = tile.col + col;
+      if (half > 0) {
+        __syncthreads();
+        sums[0] = latest;
+        latest = {};
+      }
+      withFlags([&](auto aKMajor, auto bKMajor)
+                    WG_INLINED { multiply<aKMajor, bKMajor>(p, halfOf(p, tile, half), row, col, latest); },
+                Config::patches || !p.a.transposed, Config::kMajorB || p.b.transposed);
     }
+    WG_UNROLL
+    for (Sums& each : sums) each.firstRow = tile.row + row, each.firstCol = tile.col + col;
     awaitPreviousKernel();
     applyEpilogue(p, tile, sums);
     storeFragment(p, tile.batch, tile.rowEnd, sums[0]);
