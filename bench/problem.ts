@@ -18,7 +18,10 @@ function coded({ layout: { dtype: half, shape } }: Placed, { dtype }: Recipe, bl
   const depth = !dtype ? roundUp(k, 128) / 2 : halved ? k / 2 : k;
   const layout = new Layout(dtype === 'i4' ? 'u8' : (dtype ?? half), shape.with(-1, depth));
   if (!sizes) return { layout, offset: 0 };
-  const counts = shape.with(-2, ceilDiv(rows, sizes[0])).with(-1, dtype ? ceilDiv(k, sizes[1]) : depth);
+  const counts =
+    block === 'tensor'
+      ? shape.map(() => 1)
+      : shape.with(-2, ceilDiv(rows, sizes[0])).with(-1, dtype ? ceilDiv(k, sizes[1]) : depth);
   const annex = { layout: new Layout(dtype ? 'f32' : 'i32', counts), offset: 0 };
   const packed = halved ? ({ axis: -1, extent: k } as const) : undefined;
   return {
