@@ -15,6 +15,20 @@ const KINDS = {
   hidden: () => -Infinity,
 };
 
+const upTo = (power) => fc.double({ min: 0, max: power, noNaN: true }).map((each) => Math.round(2 ** each));
+const SIZES = {
+  'a few rows': {
+    outer: fc.constantFrom([], [3], [2, 2]),
+    k: fc.oneof(upTo(10), fc.integer({ min: 1, max: 40 })),
+    more: fc.oneof(upTo(12), fc.integer({ min: 1, max: 40_000 })),
+  },
+  'many short rows': {
+    outer: fc.constantFrom([70], [3, 11]),
+    k: fc.integer({ min: 1, max: 16 }),
+    more: fc.oneof(...[16, 128, 1100].map((max) => fc.integer({ min: 1, max }))),
+  },
+};
+
 function differenceOf({ values, indices }, m, k) {
   const expected = referenceTop(m, k);
   return (
@@ -24,23 +38,22 @@ function differenceOf({ values, indices }, m, k) {
 }
 
 onEachDevice('topK', (device) => {
-  test('largest first, NaN before all, and ties to the lower index, on any view', () => {
-    const upTo = (power) =>
-      fc.double({ min: 0, max: power, noNaN: true }).map((each) => Math.round(2 ** each));
-    const cases = fc.record({
-      outer: fc.constantFrom([], [3], [2, 2]),
-      k: fc.oneof(upTo(10), fc.integer({ min: 1, max: 40 })),
-      more: fc.oneof(upTo(12), fc.integer({ min: 1, max: 40_000 })),
-      dtype: fc.constantFrom('f16', 'bf16', 'f32', 'f64', 'i32'),
-      kind: fc.constantFrom(...Object.keys(KINDS)),
-      place: fc.constantFrom({}, { lead: 1 }, { pad: 'aligned' }, { transposed: true }),
-    });
-    const property = fc.property(cases, ({ outer, k, more, dtype, kind, place }) => {
-      const m = generate([...outer, k + more - 1], k, (next) => roundTo(dtype, KINDS[kind](next)));
-      expect(differenceOf(topK(embed(m, { dtype, device, ...place }).view, k), m, k)).toBeNull();
-    });
-    fc.assert(property, { seed: 6, numRuns: 150 });
-  });
+  test.each(Object.keys(SIZES))(
+    'largest first, NaN before all, and ties to the lower index, on any view of %s',
+    (size) => {
+      const cases = fc.record({
+        ...SIZES[size],
+        dtype: fc.constantFrom('f16', 'bf16', 'f32', 'f64', 'i32'),
+        kind: fc.constantFrom(...Object.keys(KINDS)),
+        place: fc.constantFrom({}, { lead: 1 }, { pad: 'aligned' }, { transposed: true }),
+      });
+      const property = fc.property(cases, ({ outer, k, more, dtype, kind, place }) => {
+        const m = generate([...outer, k + more - 1], k, (next) => roundTo(dtype, KINDS[kind](next)));
+        expect(differenceOf(topK(embed(m, { dtype, device, ...place }).view, k), m, k)).toBeNull();
+      });
+      fc.assert(property, { seed: 6, numRuns: 150 });
+    },
+  );
 
   test.each([1, 10, 1024])('%d of rows that rise, fall or are flat', (k) => {
     const width = 150_001;

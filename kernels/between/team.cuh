@@ -3,6 +3,7 @@
 
 #include "between/map.h"
 #include "between/norm.h"
+#include "between/pick.h"
 #include "between/softmax.h"
 #include "between/top.h"
 #include "overlap.cuh"
@@ -110,5 +111,7 @@ template <class Config>
 using NormRows = TeamPerTile<Rows<Configured<Config, Norm>>>;
 template <class Config>
 using TopRows = TeamPerTile<Configured<Config, Top>>;
+template <class Config>
+using PickRows = TeamPerTile<Configured<Config, Pick>>;
 
 }  // namespace warpgemm

@@ -31,6 +31,15 @@ struct Ranking {
   static WG_INLINE uint32_t colOf(Key key) { return ~uint32_t(key); }
 };
 
+template <class Sum>
+WG_INLINE void storeRanked(const Params& p, const Tile& tile, int place, Sum value, uint32_t col) {
+  elementOfRow<uint32_t>(p, p.c, tile, place) = col;
+  withKernelType<Sum>(p.out.dtype, [&](auto element) {
+    using Element = decltype(element);
+    elementOfRow<Element>(p, p.out, tile, place) = convert<Element>(value);
+  });
+}
+
 template <class Sum, class Own>
 struct Top {
   static constexpr int kCount = Own::kCount;
@@ -78,12 +87,8 @@ struct Top {
     const int first = tile.col / p.schedule.tileN * keeps;
     for (uint32_t i = team.member; i < keeps; i += p.team) {
       const uint32_t col = Rank::colOf(keys[i]);
-      elementOfRow<uint32_t>(p, p.c, tile, first + i) =
-          p.b.data && keys[i] ? elementOfRow<uint32_t>(p, p.b, tile, col) : col;
-      withKernelType<Sum>(p.out.dtype, [&](auto element) {
-        using Element = decltype(element);
-        elementOfRow<Element>(p, p.out, tile, first + i) = convert<Element>(Rank::valueOf(keys[i]));
-      });
+      storeRanked(p, tile, first + i, Rank::valueOf(keys[i]),
+                  p.b.data && keys[i] ? elementOfRow<uint32_t>(p, p.b, tile, col) : col);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "between/map.h"
 #include "between/norm.h"
+#include "between/pick.h"
 #include "between/softmax.h"
 #include "between/top.h"
 #include "cpu/kernels.h"
@@ -57,7 +58,8 @@ Kernel find(const std::string& name) {
                                                         {"total", run<Rows<Total<Sum, Own>>>},
                                                         {"softmax", run<Rows<Softmax<Sum, Own>>>},
                                                         {"norm", run<Rows<Norm<Sum, Own>>>},
-                                                        {"top", run<Top<Sum, Own>>}};
+                                                        {"top", run<Top<Sum, Own>>},
+                                                        {"pick", run<Pick<Sum, Own>>}};
   const auto found = kernels.find(name);
   return found == kernels.end() ? nullptr : found->second;
 }

@@ -126,12 +126,15 @@ type HelperName =
   | `${'arithmetic' | 'total' | 'softmax' | 'norm'}${'' | '_by4' | '_by8' | '_f64'}`
   | 'top'
   | 'top_f64'
+  | 'pick'
   | 'zeros'
   | 'random';
 
 export type Helper = Pick<Entry, 'name' | 'threads' | 'tileM' | 'tileN'> & {
   /** Elements, if it takes only rows of whole, aligned groups (kernels/between/share.h). */
   group?: number;
+  /** Threads for a short row. Fewer leave sectors half used, and more have too little to do. Default 8. */
+  leastTeam?: number;
 };
 
 /** Helpers' tiles are in elements. That of `repack` is in 16-byte words, and those of between/ are one thread's share. */

@@ -1,4 +1,4 @@
-/** The plans of kernels/between/rows.h and top.h. */
+/** The plans of kernels/between/rows.h, top.h and pick.h. */
 import { BYTES, sumDType } from '../dtype';
 import { collapseAxes, Layout } from '../layout';
 import { ceilDiv, clamp, product, roundUp, roundUpToPowerOfTwo } from '../math';
@@ -16,6 +16,8 @@ const [BUSY_THREADS, MANY_THREADS] = [512, 8192];
 const MOST_CHUNKS = 256;
 /** Sums in the largest State of an operation. */
 const STATE_SUMS = 3;
+/** Of the elements kept times the threads for a row. With more, sorting is quicker. */
+const MOST_PICKS = 256;
 
 /** Views whose columns run along `axis` of the first tensor. With `ownRows`, their rows are the axis before it. */
 function rowsAlong(
@@ -97,6 +99,20 @@ export function planSum(to: Placed, from: Placed, axis: number, target: Target):
   }
 }
 
+function pickStep(
+  [a, out, c]: View[],
+  batchShape: number[],
+  keeps: number,
+  target: Target,
+): Step | undefined {
+  const { pick } = HELPERS;
+  const teams = teamsFor(pick, [a], target);
+  const fitsWarp = teams.team <= 32 && a.cols <= teams.team * pick.tileN;
+  if (a.dtype === 'f64' || !fitsWarp || keeps * teams.team > MOST_PICKS) return undefined;
+  const step = teamStep(pick, teams, a, batchShape, a.cols);
+  return { ...step, pass: { ...step.pass, keeps }, a, out, c };
+}
+
 /** Takes the output, which starts with `values` and ends with `indices`, and the operand. */
 export function planTop(values: Placed, indices: Placed, from: Placed, target: Target): Steps {
   if (values.layout.size === 0) return NO_STEPS;
@@ -106,11 +122,13 @@ export function planTop(values: Placed, indices: Placed, from: Placed, target: T
     { ...values, slot: Slot.out },
     { ...indices, slot: Slot.out, within: true },
   ]);
-  const [helper, scratch, steps] = [
-    from.layout.dtype === 'f64' ? HELPERS.top_f64 : HELPERS.top,
-    new Scratch(),
-    [] as Step[],
-  ];
+  const results = views.slice(1).map((view) => makeView({ ...view, cols: keeps }));
+  const outBytes = indices.offset + indices.layout.spanBytes;
+  const picks = pickStep([views[0], ...results], batchShape, keeps, target);
+  if (picks) return { steps: [picks], scratchBytes: 0, outBytes };
+
+  const helper = from.layout.dtype === 'f64' ? HELPERS.top_f64 : HELPERS.top;
+  const [scratch, steps] = [new Scratch(), [] as Step[]];
   const [sums, rows] = [sumDType(from.layout.dtype), values.layout.size / keeps];
   const room = Math.max(2 * roundUpToPowerOfTwo(keeps), 64);
   const team = target.kind === 'cpu' ? 1 : clamp(room / 2, 32, helper.threads);
@@ -125,7 +143,7 @@ export function planTop(values: Placed, indices: Placed, from: Placed, target: T
     const [out, c] =
       tiles > 1
         ? ([sums, 'i32'] as const).map((dtype) => scratch.take(dtype, a.rows, tiles * keeps, batchShape))
-        : views.slice(1).map((view) => makeView({ ...view, cols: keeps }));
+        : results;
     steps.push({
       ...step,
       sharedBytes: room * 2 * BYTES[sums],
@@ -135,8 +153,7 @@ export function planTop(values: Placed, indices: Placed, from: Placed, target: T
       out,
       c,
     });
-    if (tiles === 1)
-      return { steps, scratchBytes: scratch.bytes, outBytes: indices.offset + indices.layout.spanBytes };
+    if (tiles === 1) return { steps, scratchBytes: scratch.bytes, outBytes };
     [a, b] = [out, c];
   }
 }

@@ -42,14 +42,17 @@ export function entryFor(
 }
 
 /** The first view is read, and has the extents. The others are those that are as large and lie along it. */
-export function teamsFor({ threads, tileN, group }: Helper, views: readonly View[], target: Target): Teams {
+export function teamsFor(
+  { threads, tileN, group, leastTeam = 8 }: Helper,
+  views: readonly View[],
+  target: Target,
+): Teams {
   if (target.kind === 'cpu') return { team: 1, chunk: CPU_TILE, downRows: false, quads: true };
   const [{ rows, cols }] = views;
   const across = views.filter(
     ({ rowStride, colStride }) => rows >= 32 && rowStride > 0 && rowStride < colStride,
   );
-  // A warp's loads should fill whole sectors, whichever way the views run.
-  const least = Math.min(roundUpToPowerOfTwo(cols / (group || 4)), group ? 2 : 8);
+  const least = Math.min(roundUpToPowerOfTwo(cols / (group || 4)), leastTeam);
   const along = clamp(roundUpToPowerOfTwo(cols / tileN), least, threads);
   const team = across.length === views.length ? 1 : across.length > 0 ? least : along;
   const quads = views.every((view) => inGroups(view, 4));
