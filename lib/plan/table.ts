@@ -54,6 +54,14 @@ export const RULES: readonly Rule[] = [
     kernels: /^(fp8_192x|int8_.*pingpong|sparse_256x|weights\d_128x128)/,
     multicast: true,
   },
+  // With more than 64 rows, the two tiles for decoding are up to 18% slower than the best of the others.
+  {
+    name: 'hopper, FP8 with many rows',
+    arch: [90, 90],
+    formats: ['fp8'],
+    narrow: from(65),
+    kernels: /^fp8_(?!128x32$|128x64_lean$)/,
+  },
   { name: 'hopper, fewer bits', ...HOPPER_BYTES, kernels: /^(fp8|int8|sparse|weights\d)_/ },
   { name: 'tiny matrices', wide: upTo(8), k: upTo(32), kernels: /^direct_(2x4|4x4_f64)/ },
   {
