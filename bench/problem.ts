@@ -1,34 +1,21 @@
 /** A case as the planner sees it, without any operands. */
 import type { Block } from '../lib';
 import { transposeFactor, type PlacedFactor } from '../lib/coded/coding';
+import { quantizedBundle } from '../lib/coded/quantized';
+import { sparseBundle } from '../lib/coded/sparse';
 import { problemOf as problemOfCall } from '../lib/dispatch';
 import { BYTES } from '../lib/dtype';
 import { Layout } from '../lib/layout';
-import { ceilDiv, roundUp } from '../lib/math';
 import type { Placed } from '../lib/plan/view';
 import type { Problem } from '../lib/problem';
 import { widthOf, type Case } from './case';
 import { bitsOf, RECIPES, type Recipe } from './formats';
 
 /** As `encode` of formats.ts would store an operand whose rows run along K. */
-function coded({ layout: { dtype: half, shape } }: Placed, { dtype }: Recipe, block?: Block): PlacedFactor {
-  const [rows, k] = shape.slice(-2);
-  const sizes = !dtype ? [16, k] : block === 'tensor' ? [rows, k] : block === 'row' ? [1, k] : block;
-  const halved = !dtype || dtype === 'i4';
-  const depth = !dtype ? roundUp(k, 128) / 2 : halved ? k / 2 : k;
-  const layout = new Layout(dtype === 'i4' ? 'u8' : (dtype ?? half), shape.with(-1, depth));
-  if (!sizes) return { layout, offset: 0 };
-  const counts =
-    block === 'tensor'
-      ? shape.map(() => 1)
-      : shape.with(-2, ceilDiv(rows, sizes[0])).with(-1, dtype ? ceilDiv(k, sizes[1]) : depth);
-  const annex = { layout: new Layout(dtype ? 'f32' : 'i32', counts), offset: 0 };
-  const packed = halved ? ({ axis: -1, extent: k } as const) : undefined;
-  return {
-    layout,
-    offset: 0,
-    coding: { annex, block: [Math.min(sizes[0], dtype ? rows : 16), Math.min(sizes[1], k)], packed },
-  };
+function coded({ layout }: Placed, { dtype }: Recipe, block?: Block): PlacedFactor {
+  if (!dtype) return sparseBundle(layout);
+  const stored = quantizedBundle(layout.shape, dtype, block ?? 'row');
+  return block ? stored : { layout: stored.layout, offset: 0 };
 }
 
 function factorsOf({ format }: Case, a: Placed, b: Placed): Record<'a' | 'b', PlacedFactor> {

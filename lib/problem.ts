@@ -13,7 +13,7 @@ import {
   sameShape,
   type Axis,
 } from './layout';
-import { product } from './math';
+import { ceilDiv, product } from './math';
 import { checkOneOf } from './options';
 import type { Patches } from './plan/patches';
 import { Slot, type Activation } from './plan/step';
@@ -142,38 +142,6 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
         ...(gated ? [slot === Slot.a || slot === Slot.out ? 0 : n * strides[slot][rank - 1]] : []),
       ],
     });
-  const annex = (slot: number, { coding }: PlacedFactor): Annex | undefined => {
-    if (!coding) return undefined;
-    const [across, along] = slot === Slot.aAnnex ? [0, 1] : [1, 0];
-    const [counts, free] = [coding.annex.layout.shape.slice(-2), coding.block[across]];
-    const rowStride = slot === Slot.aAnnex ? rows.strides[slot] : strides[slot][rank - 1];
-    const halved = gated && slot === Slot.bAnnex && rowStride > 0;
-    const lines = halved
-      ? n / free
-      : rows.extent !== m && slot === Slot.aAnnex && rowStride > 0
-        ? rows.extent
-        : counts[across];
-    const place = {
-      slot,
-      offset: 0,
-      misalignment: coding.annex.offset % 16,
-      dtype: coding.annex.layout.dtype,
-    };
-    const batchStrides = [
-      ...axes.map((axis) => axis.strides[slot]),
-      ...(gated ? [halved ? lines * rowStride : 0] : []),
-    ];
-    const colStride = strides[slot][rank - 2 + along];
-    const strided = makeView({
-      ...place,
-      rows: lines,
-      cols: counts[along],
-      rowStride,
-      colStride,
-      batchStrides,
-    });
-    return { ...strided, free, depth: coding.block[along] };
-  };
   const storedDepth = ({ layout, coding }: PlacedFactor, axis: number): number =>
     coding?.packed?.axis === axis ? layout.shape[layout.shape.length + axis] : k;
   const batchShape = axes.map(({ extent }) => extent);
@@ -189,8 +157,8 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     batches: product(batchShape),
     a: view(Slot.a, call.a, rows.extent, storedDepth(call.a, -1)),
     b: view(Slot.b, call.b, storedDepth(call.b, -2), n),
-    aAnnex: annex(Slot.aAnnex, call.a),
-    bAnnex: annex(Slot.bAnnex, call.b),
+    aAnnex: annexOf(Slot.aAnnex, call.a, [rows, ...axes], gated),
+    bAnnex: annexOf(Slot.bAnnex, call.b, [{ extent: n, strides: along(rank - 1) }, ...axes], gated),
     out: view(Slot.out, out, rows.extent, n),
     c: c && view(Slot.c, c, rows.extent, n),
     bias: call.bias && view(Slot.bias, call.bias, rows.extent, n),
@@ -198,6 +166,37 @@ export function checkProblem(call: Operands): { problem: Problem; result: Layout
     patches: call.patches,
   };
   return { problem, result: out.layout };
+}
+
+/** The axes are M for `a` or N for `b`, then those of the batch. */
+function annexOf(
+  slot: number,
+  { coding }: PlacedFactor,
+  [lines, ...batch]: readonly Axis[],
+  gated: boolean,
+): Annex | undefined {
+  if (!coding) return undefined;
+  const { layout, offset } = coding.annex;
+  const isB = slot === Slot.bAnnex;
+  const [free, depth] = isB ? coding.block.toReversed() : coding.block;
+  const alongK = layout.shape.length - (isB ? 2 : 1);
+  const rowStride = lines.strides[slot];
+  const rows = rowStride > 0 ? ceilDiv(lines.extent, free) : 1;
+  const view = makeView({
+    slot,
+    offset: 0,
+    misalignment: offset % 16,
+    dtype: layout.dtype,
+    rows,
+    cols: layout.shape[alongK],
+    rowStride,
+    colStride: layout.strides[alongK],
+    batchStrides: [
+      ...batch.map(({ strides }) => strides[slot]),
+      ...(gated ? [isB ? rows * rowStride : 0] : []),
+    ],
+  });
+  return { ...view, free, depth };
 }
 
 /** The same product as (bᵀ·aᵀ)ᵀ. */

@@ -1,4 +1,6 @@
 /** What makes a tensor of stored values into a quantized or a sparse operand. kernels/coded.h reads both. */
+import { Layout } from '../layout';
+import { roundUp } from '../math';
 import type { Placed } from '../plan/view';
 import { signature, type Tensor } from '../tensor';
 
@@ -13,6 +15,19 @@ export interface Coding<T = Tensor> {
 
 export type Factor = Tensor & { coding?: Coding };
 export type PlacedFactor = Placed & { coding?: Coding<Placed> };
+
+/** Values and their annex in one piece of memory, which `whole` spans. */
+export type Bundle = Required<PlacedFactor> & { whole: Layout };
+
+export function bundle(values: Layout, { annex, ...coding }: Coding<Layout>): Bundle {
+  const offset = roundUp(values.spanBytes, 256);
+  const whole = new Layout('u8', [offset + annex.spanBytes]);
+  return { layout: values, offset: 0, coding: { ...coding, annex: { layout: annex, offset } }, whole };
+}
+
+export function unbundle({ layout, offset, coding }: Bundle, { storage }: Tensor): Required<Factor> {
+  return { storage, layout, offset, coding: { ...coding, annex: { storage, ...coding.annex } } };
+}
 
 export function isSparse({ coding }: PlacedFactor): boolean {
   return coding?.annex.layout.dtype === 'i32';

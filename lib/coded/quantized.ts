@@ -4,14 +4,14 @@ import { copyInto, denseCopy } from '../copy';
 import { BYTE_DTYPES, FLOAT_DTYPES, isKernelDType, type ByteDType, type FloatDType } from '../dtype';
 import { failure, mismatch, show } from '../errors';
 import { Layout, sameShape } from '../layout';
-import { ceilDiv, clamp, roundUp } from '../math';
+import { ceilDiv, clamp } from '../math';
 import { Matrix } from '../matrix';
 import { checkOneOf, checkOptions } from '../options';
 import { planQuantize } from '../plan/coding';
 import { programFor } from '../program';
 import { createTensor, keeping, signature, type Tensor } from '../tensor';
 import { Coded } from './coded';
-import { shapeOf, transposeFactor, type Coding } from './coding';
+import { bundle, shapeOf, transposeFactor, unbundle, type Bundle, type Factor } from './coding';
 import { decodeByRows } from './decode';
 
 const QUANTIZED_DTYPES = [...BYTE_DTYPES, 'i4'] as const;
@@ -27,10 +27,10 @@ export class Quantized extends Coded {
   readonly block: readonly [number, number];
 
   /** @internal */
-  constructor(values: Tensor, coding: Coding) {
-    super({ ...values, coding });
-    this.dtype = coding.packed ? 'i4' : (values.layout.dtype as ByteDType);
-    this.block = Object.freeze(coding.block);
+  constructor(factor: Required<Factor>) {
+    super(factor);
+    this.dtype = factor.coding.packed ? 'i4' : (factor.layout.dtype as ByteDType);
+    this.block = Object.freeze(factor.coding.block);
   }
 
   /** A view of what is stored. `i4` is packed in `u8`, the low nibble first. */
@@ -45,8 +45,7 @@ export class Quantized extends Coded {
 
   /** A view with the last two axes swapped. */
   get T(): Quantized {
-    const { coding, ...values } = transposeFactor(this.factorFor('T'));
-    return new Quantized(values, coding);
+    return new Quantized(transposeFactor(this.factorFor('T')));
   }
 
   /** The values as a dense matrix, by default of `f32`. */
@@ -89,33 +88,36 @@ function scalesLayout(counts: readonly number[], [rows, cols]: readonly number[]
   return rows < cols ? new Layout('f32', dense.transposed.shape).transposed : dense;
 }
 
+/** How `quantize` stores a matrix of this shape. @internal */
+export function quantizedBundle(shape: readonly number[], dtype: QuantizedDType, asked: Block): Bundle {
+  const { block, counts } = checkBlock('quantize', asked, shape);
+  const annex = scalesLayout(asked === 'tensor' ? counts.map(() => 1) : counts, block);
+  if (dtype !== 'i4') return bundle(new Layout(dtype, shape), { annex, block });
+  const cols = shape[shape.length - 1];
+  if (cols % 2 !== 0)
+    throw mismatch('ERR_SHAPE', 'quantize', 'an even number of columns, which i4 packs in pairs', shape);
+  return bundle(new Layout('u8', shape.with(-1, cols / 2)), {
+    annex,
+    block,
+    packed: { axis: -1, extent: cols },
+  });
+}
+
 /** Scales each block so that its largest finite magnitude becomes the largest of `dtype`, and rounds. */
 export function quantize(m: Matrix<FloatDType>, options: { dtype: QuantizedDType; block: Block }): Quantized {
   const given = Matrix.tensorOf('quantize', m);
   checkOptions('quantize', options, ['dtype', 'block']);
   checkOneOf('ERR_DTYPE', 'quantize: the dtype of the matrix', given.layout.dtype, FLOAT_DTYPES);
   const dtype = checkOneOf('ERR_DTYPE', 'quantize: dtype', options.dtype, QUANTIZED_DTYPES);
-  const { shape } = given.layout;
-  const { block, counts } = checkBlock('quantize', options.block, shape);
-  const cols = shape[shape.length - 1];
-  if (dtype === 'i4' && cols % 2 !== 0)
-    throw mismatch('ERR_SHAPE', 'quantize', 'an even number of columns, which i4 packs in pairs', shape);
-
-  const values = dtype === 'i4' ? new Layout('u8', shape.with(-1, cols / 2)) : new Layout(dtype, shape);
-  const layout = scalesLayout(options.block === 'tensor' ? counts.map(() => 1) : counts, block);
-  const scales = { layout, offset: roundUp(values.spanBytes, 256) };
+  const stored = quantizedBundle(given.layout.shape, dtype, options.block);
+  const { annex, block } = stored.coding;
   const { device } = given.storage;
   return keeping((keep) => {
     const source = isKernelDType(given.layout.dtype, 'f32') ? given : keep(denseCopy(given, 'f32'));
-    const key = `quantize ${dtype} ${signature(source)} ${block.join()} ${layout.size}`;
-    const program = programFor(device, key, () => planQuantize(source, values, scales, block));
-    const whole = new Layout('u8', [scales.offset + layout.spanBytes]);
-    const { storage } = keep(createTensor(device, whole, (out) => program.run(1, 0, [out, source])));
-    const packed = dtype === 'i4' ? ({ axis: -1, extent: cols } as const) : undefined;
-    return new Quantized(
-      { storage, layout: values, offset: 0 },
-      { annex: { storage, ...scales }, block, packed },
-    );
+    const key = `quantize ${dtype} ${signature(source)} ${block.join()} ${annex.layout.size}`;
+    const program = programFor(device, key, () => planQuantize(source, stored.layout, annex, block));
+    const whole = keep(createTensor(device, stored.whole, (out) => program.run(1, 0, [out, source])));
+    return new Quantized(unbundle(stored, whole));
   });
 }
 
@@ -158,6 +160,6 @@ export function withScales(
     const annex = fits
       ? found
       : keep(createTensor(stored.storage.device, layout, (to) => copyInto(to, found)));
-    return new Quantized(stored, { annex, block, packed });
+    return new Quantized({ ...stored, coding: { annex, block, packed } });
   });
 }

@@ -11,7 +11,7 @@ import { programFor } from '../program';
 import { refuseInCapture } from '../recording';
 import { consume, createTensor, signature } from '../tensor';
 import { Coded } from './coded';
-import { transposeFactor, type Factor } from './coding';
+import { bundle, transposeFactor, unbundle, type Bundle, type Factor } from './coding';
 import { decodeByRows } from './decode';
 
 /** Of a pattern's line, and of the K in a stage (kernels/coded.h). */
@@ -38,6 +38,17 @@ export class Sparse<D extends HalfDType = HalfDType> extends Coded {
   }
 }
 
+/** How `sparsify` stores a matrix of this layout. @internal */
+export function sparseBundle({ dtype, shape }: Layout): Bundle {
+  const [rows, cols] = shape.slice(-2);
+  const values = new Layout(dtype, shape.with(-1, roundUp(cols, STAGE_DEPTH) / 2));
+  return bundle(values, {
+    annex: new Layout('i32', values.shape.with(-2, ceilDiv(rows, STRIP_ROWS))),
+    block: [STRIP_ROWS, Math.max(cols, 1)],
+    packed: { axis: -1, extent: cols },
+  });
+}
+
 /**
  * Keeps two of every four values along the last axis, which for weights stored `[N, K]` is K. With `prune`, they are
  * the two of largest magnitude. Without it, this waits for the device, and throws unless the others are all zero.
@@ -52,19 +63,16 @@ export function sparsify<D extends HalfDType>(w: Matrix<D>, options: { prune?: b
   if (shape.length < 2) throw mismatch('ERR_SHAPE', 'sparsify', 'a matrix with at least two axes', shape);
   if (!prune) refuseInCapture('sparsify without prune');
 
-  const [rows, cols] = shape.slice(-2);
-  const values = new Layout(dtype, shape.with(-1, roundUp(cols, STAGE_DEPTH) / 2));
-  const layout = new Layout('i32', values.shape.with(-2, ceilDiv(rows, STRIP_ROWS)));
-  const pattern = { layout, offset: roundUp(values.spanBytes, 256) };
+  const stored = sparseBundle(source.layout);
   const { device } = source.storage;
   const program = programFor(device, `sparsify ${prune} ${signature(source)}`, () =>
-    planSparsify(source, values, pattern, !prune),
+    planSparsify(source, stored.layout, stored.coding.annex, !prune),
   );
   using lost = prune ? undefined : zeros([1], { dtype: 'i32', device: device.id });
-  const whole = createTensor(device, new Layout('u8', [pattern.offset + layout.spanBytes]), (out) =>
+  const whole = createTensor(device, stored.whole, (out) =>
     program.run(1, 0, [out, source, lost && Matrix.tensorOf('sparsify', lost)]),
   );
-  return consume(whole, ({ storage }) => {
+  return consume(whole, () => {
     if (lost?.readSync()[0]) {
       throw failure(
         'ERR_ARGUMENT',
@@ -72,12 +80,6 @@ export function sparsify<D extends HalfDType>(w: Matrix<D>, options: { prune?: b
           'Pass { prune: true } to keep the two largest',
       );
     }
-    const packed = { axis: -1, extent: cols } as const;
-    const coding = {
-      annex: { storage, ...pattern },
-      block: [STRIP_ROWS, Math.max(cols, 1)] as const,
-      packed,
-    };
-    return new Sparse({ storage, layout: values, offset: 0, coding });
+    return new Sparse(unbundle(stored, whole));
   });
 }
