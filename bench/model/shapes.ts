@@ -39,6 +39,8 @@ export function sweepCases(seed: number, count: number, only?: Arithmetic): Case
     shape(m, between(256, 65536, pick([64, 256, 1024])), between(512, 16384, 256), {
       layout: pick(['nt', 'nt', 'nn']),
     });
+  const thin = (step: number): Case =>
+    shape(between(1, 24), between(128, 8192, step), between(4096, 500000, step));
   const batch = (largest: number): Case => {
     const step = pick([1, largest > 64 ? 64 : 4]);
     const one = shape(between(2, largest, step), between(2, largest, step), between(2, largest, step));
@@ -55,6 +57,8 @@ export function sweepCases(seed: number, count: number, only?: Arithmetic): Case
       (): Case =>
         shape(between(1, 1024), between(1, 1024, pick([1, 8])), between(16384, 500000, pick([1, 8]))),
     ],
+    [3, (): Case => thin(pick([1, 8, 64]))],
+    [2, (): Case => shape(between(8, 128), between(8, 128), between(256, 16384))],
     [3, (): Case => batch(2048)],
     [1, (): Case => batch(64)],
   ];

@@ -196,8 +196,11 @@ export function workloadOf(
       flopsPerCycle(target, kernel, dtype),
     loadBytes: aBytes + bBytes,
     fragmentBytes: tiles * tileM * tileN * ((together * bSize) / partM + aSize / partN) * kernel.tileK,
-    // A `dot` tile takes less than a line from each row of an MN-major `b`.
-    offLineBytes: kernel.family === 'dot' && !b.transposed ? (bBytes * 8) / tileN : off(128),
+    // A `dot` tile takes less than a line from each row of an MN-major operand.
+    offLineBytes:
+      kernel.family === 'dot' && (a.transposed || !b.transposed)
+        ? 8 * ((a.transposed ? aBytes / tileM : 0) + (b.transposed ? 0 : bBytes / tileN))
+        : off(128),
     offSectorBytes: off(32),
     offWordBytes: kernel.family === 'dot' && !loadsQuads(problem, tileN) ? aBytes + bBytes : off(16),
     edgeBytes:
