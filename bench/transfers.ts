@@ -86,16 +86,20 @@ function product(rig: Rig, size: number): Promise<TransferResult> {
 
 async function stalls(device: Device): Promise<TransferResult[]> {
   const values = new Float32Array(256 * MIB).fill(1);
-  let sent: Matrix | undefined;
-  const results = [
-    await watch('upload(), 1 GiB', async () => (sent = await upload(values, { device: device.id }))),
-    await watch('read(), 1 GiB', async () => sent?.read()),
-  ];
-  sent?.dispose();
-  if (device.target.kind === 'cpu') return results;
   const size = 9456;
   const [a, b, c] = [0, 1, 2].map((part) => values.subarray(part * size * size));
-  return [...results, await watch('sgemmAsync, 1 GiB', () => sgemmAsync(...square(size, a, b, c)))];
+  const results =
+    device.target.kind === 'cpu'
+      ? []
+      : [await watch('sgemmAsync, 1 GiB', () => sgemmAsync(...square(size, a, b, c)))];
+  let sent: Matrix | undefined;
+  results.push(
+    await watch('upload(), 1 GiB', async () => (sent = await upload(values, { device: device.id }))),
+  );
+  // Last, since collecting its result would stall whatever came next.
+  results.push(await watch('read(), 1 GiB', async () => sent?.read()));
+  sent?.dispose();
+  return results;
 }
 
 export async function measureTransfers(device: Device): Promise<TransferResult[]> {

@@ -85,6 +85,7 @@ export function* multiplyStreamed(given: HostProduct, device: Device, limits: Li
     for (let first = 0; ; first += step) {
       const left = blocks.filter(({ tensor }) => tensor.layout.size > first);
       if (left.length === 0) return drop(down);
+      yield 'turn';
       if (left.some(({ host }) => boundsOf(host).end > host.array.length))
         throw failure('ERR_ARGUMENT', 'an array was transferred or shrunk before the product finished');
       native().exchange(
@@ -100,7 +101,6 @@ export function* multiplyStreamed(given: HostProduct, device: Device, limits: Li
           };
         }),
       );
-      yield 'turn';
     }
   }
 
