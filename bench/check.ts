@@ -148,8 +148,7 @@ export function* checkKernels(device: DeviceName, run: Multiply = multiply): Gen
     const trials = convolutionTrials(kernel, device);
     for (const each of casesFor(kernel, half)) {
       const title = `${each.name} ${shapeLabel(each)}${each.format ? ` ${each.format}` : ''}`;
-      const values = known.get(title) ?? valuesFor(each);
-      known.set(title, values);
+      const values = known.getOrInsertComputed(title, () => valuesFor(each));
       trials[`${title} ${each.dtype} ${each.layout}`] = (): string | undefined =>
         faultOf(each, values, device, run);
     }

@@ -1,7 +1,7 @@
 /** The ways to make a matrix. */
 import { resolveDevice, type Device, type DeviceName } from './device';
 import { checkDType, type DType } from './dtype';
-import { hostBits, hostValues, type Float16ArrayLike, type HostData, type HostValues } from './host-data';
+import { hostBits, hostValues, type HostData, type HostValues } from './host-data';
 import { checkShape, Layout } from './layout';
 import { Matrix } from './matrix';
 import { checkOptions, checkWhole } from './options';
@@ -27,7 +27,7 @@ export interface RandomOptions<D extends DType = DType> extends PlacementOptions
 /** The dtype that `matrix` gives host data unless told otherwise. */
 export type DTypeOf<Data> = Data extends Float64Array
   ? 'f64'
-  : Data extends Float16ArrayLike
+  : Data extends Float16Array
     ? 'f16'
     : Data extends Int32Array
       ? 'i32'

@@ -74,9 +74,9 @@ export function resolveDevice(name: unknown, subject = 'device'): Device {
   if (typeof id !== 'string' || !/^(cpu|cuda:(0|[1-9]\d*))$/.test(id)) {
     throw mismatch('ERR_DEVICE', subject, "'cpu', 'cuda' or 'cuda:N'", name);
   }
-  const device = opened.get(id) ?? (id === 'cpu' ? openCpu() : openGpu(Number(id.slice('cuda:'.length))));
-  opened.set(id, device);
-  return device;
+  return opened.getOrInsertComputed(id, () =>
+    id === 'cpu' ? openCpu() : openGpu(Number(id.slice('cuda:'.length))),
+  );
 }
 
 /** The device of this name or, without one, those that this thread has used. */

@@ -6,11 +6,7 @@ import { checkShape, MAX_RANK, sameShape } from './layout';
 import { product } from './math';
 import { formatBytes } from './memory';
 
-/** `Float16Array`, without requiring the library that declares it. */
-export interface Float16ArrayLike extends ArrayBufferView {
-  readonly [Symbol.toStringTag]: 'Float16Array';
-}
-export type TypedValues = Float64Array | Float32Array | Float16ArrayLike | Int32Array | Int8Array;
+export type TypedValues = Float64Array | Float32Array | Float16Array | Int32Array | Int8Array;
 export type NestedValues = number | readonly NestedValues[];
 export type HostData = TypedValues | NestedValues | readonly TypedValues[];
 

@@ -49,8 +49,7 @@ let collectGarbage: (() => void) | undefined;
 
 function exposeCollector(): () => void {
   if (globalThis.gc) return () => globalThis.gc?.();
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- at the top, it would slow the import
-  const { setFlagsFromString } = require('node:v8') as typeof import('node:v8');
+  const { setFlagsFromString } = process.getBuiltinModule('node:v8'); // at the top, it would slow the import
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc') as () => void;
   setFlagsFromString('--no-expose-gc');

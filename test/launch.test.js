@@ -127,8 +127,7 @@ describe('the rendezvous', () => {
     );
   // NCCL, too, lets no rank go on before all have come.
   const gate = (count) => {
-    let open;
-    const opened = new Promise((resolve) => (open = resolve));
+    const { promise: opened, resolve: open } = Promise.withResolvers();
     return (message) => (--count === 0 && open(), opened.then(() => message));
   };
 

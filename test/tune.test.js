@@ -122,6 +122,15 @@ onEachDevice('tuning', (device) => {
     expect(fs.readdirSync(dirname(path))).toHaveLength(1);
   });
 
+  test.each([
+    ['HOME', '.cache/warpgemm'],
+    ['XDG_CACHE_HOME', 'warpgemm'],
+  ])('the cache is under %s by default', (variable, folder) => {
+    cli(['tune', ...shape(5)], { WARPGEMM_CACHE: '', XDG_CACHE_HOME: '', [variable]: env.WARPGEMM_CACHE });
+    const cache = join(env.WARPGEMM_CACHE, folder);
+    expect(fs.globSync('*/*.json', { cwd: cache })).toHaveLength(1);
+  });
+
   test('a cache that cannot be written is an error', () => {
     const blocked = join(env.WARPGEMM_CACHE, 'a file');
     fs.writeFileSync(blocked, '');

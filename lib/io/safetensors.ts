@@ -55,8 +55,7 @@ async function findShards(
         `tensor ${show(name)} is said to be in ${show(file)}, which is not a file in this folder`,
       );
     }
-    const shard = join(dirname(path), file);
-    if (!shards.get(shard)?.push(name)) shards.set(shard, [name]);
+    shards.getOrInsert(join(dirname(path), file), []).push(name);
   }
   return shards;
 }

@@ -44,12 +44,10 @@ const able = new WeakMap<Target, Map<string, Kernel[]>>();
 
 /** Quick enough for every call. */
 export function kernelsFor(target: Target, kind: Kind): Kernel[] {
-  let known = able.get(target);
-  if (!known) able.set(target, (known = new Map<string, Kernel[]>()));
   const key = `${kind.format} ${kind.dtype} ${kind.precision} ${kind.form}`;
-  let kernels = known.get(key);
-  if (!kernels) known.set(key, (kernels = target.kernels.filter((kernel) => runs(kernel, kind))));
-  return kernels;
+  return able
+    .getOrInsertComputed(target, () => new Map())
+    .getOrInsertComputed(key, () => target.kernels.filter((kernel) => runs(kernel, kind)));
 }
 
 const DATA_CENTRE_ARCHS = [80, 90, 100];

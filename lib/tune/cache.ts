@@ -3,9 +3,8 @@
  * the same time never lose each other's results. docs/tuning.md gives the format.
  */
 import { readdirSync, readFileSync } from 'node:fs';
-import { cpus } from 'node:os';
+import { cpus, homedir } from 'node:os';
 import { join } from 'node:path';
-import envPaths from 'env-paths';
 import type { Device } from '../device';
 import { failure } from '../errors';
 import type { View } from '../plan/view';
@@ -49,7 +48,8 @@ function report(path: string, reason: string): void {
 }
 
 function folderOf({ target }: Device): string | undefined {
-  const root = process.env.WARPGEMM_CACHE || envPaths('warpgemm', { suffix: '' }).cache;
+  const { WARPGEMM_CACHE, XDG_CACHE_HOME } = process.env;
+  const root = WARPGEMM_CACHE || join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'warpgemm');
   if (root === 'off') return undefined;
   const card =
     target.kind === 'gpu'
@@ -76,9 +76,7 @@ export class TuningCache {
 
   /** Each thread reads a device's folder once, so its plans do not change behind its back. */
   static of(device: Device): TuningCache {
-    const cache = this.#caches.get(device) ?? new TuningCache(folderOf(device));
-    this.#caches.set(device, cache);
-    return cache;
+    return this.#caches.getOrInsertComputed(device, () => new TuningCache(folderOf(device)));
   }
 
   private constructor(readonly folder: string | undefined) {
