@@ -137,7 +137,11 @@ onEachDevice('narrow', (device) => {
       const forced = isStored
         ? kernelsOfFormat(device, pair.format, gated ? 'grouped gated' : 'grouped', pair.a.dtype)
         : [];
-      for (const routing of [{ offsets, rows }, { offsets: [0, 33, 80, 85] }]) {
+      for (const routing of [
+        { offsets, rows },
+        { offsets: [0, 1, 1, 1], rows: [57] },
+        { offsets: [0, 33, 80, 85] },
+      ]) {
         const expected = referenceGrouped(a.array, b.array, { ...routing, gated, bias });
         const { view: out, check } = outputFor(expected, { dtype: 'f32', device });
         for (const kernel of [undefined, ...forced]) {

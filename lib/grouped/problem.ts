@@ -4,7 +4,7 @@ import { BYTES } from '../dtype';
 import { mismatch, show } from '../errors';
 import { Layout } from '../layout';
 import { Slot } from '../plan/step';
-import { indexView, makeView, type Placed, type View } from '../plan/view';
+import { indexView, makeView, matrixView, type Placed, type View } from '../plan/view';
 import { checkProblem, type Operands, type Problem } from '../problem';
 
 function ofFirstExpert({ layout, offset, coding }: PlacedFactor): PlacedFactor {
@@ -47,6 +47,7 @@ export function checkGroupedProblem(
     }),
   });
   const a = perExpert({ ...problem.a, rows: tokens, rowStride: strides[0] });
+  const scales = call.a.coding && matrixView(Slot.aAnnex, call.a.coding.annex);
   const out = perExpert(problem.out);
   return {
     result,
@@ -57,7 +58,10 @@ export function checkGroupedProblem(
       // Kernels take `a` by rows, even where it is a single contiguous column.
       a: a.transposed ? { ...a, colStride: 1, transposed: false, alignment: BYTES[dtype] } : a,
       b: perExpert(problem.b, call.b),
-      aAnnex: problem.aAnnex && perExpert(problem.aAnnex),
+      // Like `a`, its scales have the rows of the tokens, not those gathered from them.
+      aAnnex:
+        problem.aAnnex &&
+        perExpert({ ...problem.aAnnex, ...scales, batchStrides: problem.aAnnex.batchStrides }),
       bAnnex: problem.bAnnex && perExpert(problem.bAnnex, call.b.coding?.annex),
       // An expert's rows start anywhere in a column.
       out: out.transposed ? { ...out, alignment: Math.min(out.alignment, BYTES[out.dtype]) } : out,
