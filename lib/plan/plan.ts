@@ -95,11 +95,11 @@ export function chooseCandidate(
           ...rule,
           kernels: target.kernels.filter(({ name }) => rule.kernels.test(name)),
         }))
-      : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)], multicast: false }];
+      : [{ name: 'forced', kernels: [forcedKernel(problem, target, forced)], only: undefined }];
   const scratchLimit = forced === undefined ? undefined : mostScratch(problem);
-  for (const { name, kernels, multicast } of groups) {
+  for (const { name, kernels, only } of groups) {
     const candidates = candidatesFor(problem, target, kernels, scratchLimit).filter(
-      ({ choice }) => !multicast || choice.clusterM * choice.clusterN > 1,
+      ({ choice, footprint }) => only?.(choice, footprint) ?? true,
     );
     if (candidates.length > 0)
       return { candidate: leastBy(candidates, ({ seconds }) => seconds), rule: name };

@@ -2,6 +2,8 @@
 import type { Format } from '../coded/format';
 import { HALF_DTYPES, type FactorDType } from '../dtype';
 import type { Problem } from '../problem';
+import type { Choice } from './choice';
+import type { Footprint } from './footprint';
 import type { Target } from './target';
 
 /** Inclusive. */
@@ -27,9 +29,13 @@ export interface Rule {
   convolution?: true;
   /** Matches names in the catalogue. */
   kernels: RegExp;
-  /** Leaves out the choices that share no operand within a cluster. */
-  multicast?: true;
+  /** Leaves out their other choices. */
+  only?: (choice: Choice, footprint: Footprint) => boolean;
 }
+
+const multicasts: Rule['only'] = ({ clusterM, clusterN }) => clusterM * clusterN > 1;
+const fillsCard: Rule['only'] = ({ kernel, clusterK, resident }, { units, places }) =>
+  resident === kernel.blocksPerSm && clusterK === 1 && units > places / 2;
 
 const from = (least: number): Range => [least, Infinity];
 const upTo = (most: number): Range => [0, most];
@@ -52,7 +58,7 @@ export const RULES: readonly Rule[] = [
     ...HOPPER_BYTES,
     ...LARGE,
     kernels: /^(fp8_192x|int8_.*pingpong|sparse_256x|weights\d_128x128)/,
-    multicast: true,
+    only: multicasts,
   },
   // With more than 64 rows, the two tiles for decoding are up to 18% slower than the best of the others.
   {
@@ -95,7 +101,7 @@ export const RULES: readonly Rule[] = [
     narrow: from(384),
     outputs: from(2 ** 20),
     kernels: /^wgmma_128x(96_pingpong|128)_paired/,
-    multicast: true,
+    only: multicasts,
   },
   // One wave of tiles covers the result, so ping-pong has no stores to hide.
   {
@@ -114,10 +120,10 @@ export const RULES: readonly Rule[] = [
     k: from(2048),
     outputs: from(2 ** 22),
     kernels: /^wgmma_128x(176|192|224|256)/,
-    multicast: true,
+    only: multicasts,
   },
   // With a shorter one, it is also to hide every store.
-  { name: 'hopper, large', ...HOPPER, ...LARGE, kernels: /^wgmma_128x\d+_pingpong/, multicast: true },
+  { name: 'hopper, large', ...HOPPER, ...LARGE, kernels: /^wgmma_128x\d+_pingpong/, only: multicasts },
   {
     name: 'hopper, large tf32',
     arch: [90, 90],
@@ -125,7 +131,7 @@ export const RULES: readonly Rule[] = [
     ...LARGE,
     outputs: from(2 ** 22),
     kernels: /^split_128x\d+_tf32(_plain)?$/,
-    multicast: true,
+    only: multicasts,
   },
   {
     name: 'hopper, large f64',
@@ -134,6 +140,18 @@ export const RULES: readonly Rule[] = [
     ...LARGE,
     outputs: from(2 ** 24),
     kernels: /^dmma_128x128/,
+  },
+  // Half a card has too few loads in flight, and so many steps of K outlast any overlap with the next call.
+  {
+    name: 'hopper, thin and deep f32',
+    arch: [90, 90],
+    dtypes: ['f32'],
+    narrow: upTo(16),
+    wide: from(128),
+    k: from(8192),
+    batches: upTo(1),
+    kernels: /^(split|dot|wide_64x8)/,
+    only: fillsCard,
   },
   {
     name: 'hopper, skinny f32',
