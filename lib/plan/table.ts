@@ -147,7 +147,7 @@ export const RULES: readonly Rule[] = [
     arch: [90, 90],
     dtypes: ['f32'],
     narrow: upTo(16),
-    wide: from(128),
+    wide: [128, 4095],
     k: from(8192),
     batches: upTo(1),
     kernels: /^(split|dot|wide_64x8)/,
