@@ -96,7 +96,7 @@ async function stalls(device: Device): Promise<TransferResult[]> {
   results.push(
     await watch('upload(), 1 GiB', async () => (sent = await upload(values, { device: device.id }))),
   );
-  // Last, since collecting its result would stall whatever came next.
+  // Last, so that collecting its result cannot count against another call.
   results.push(await watch('read(), 1 GiB', async () => sent?.read()));
   sent?.dispose();
   return results;
