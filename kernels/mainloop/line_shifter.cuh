@@ -13,7 +13,7 @@ namespace warpgemm {
 template <int TileM, int TileN, int Threads, int InFlight>
 class LineShifter {
  public:
-  WG_DEVICE LineShifter(const Params& p, const Tile& tile) : p_(p) {
+  WG_DEVICE LineShifter(const Params& p, const Tile& tile) : p_(p), warpLine_(4 * warpIndex()) {
     const auto shiftOf = [&](Operand operand, int start) {
       return TileSource(p, operand, operand.kMajor, tile, start, kStageDepth).shiftOf(line());
     };
@@ -33,9 +33,8 @@ class LineShifter {
 
   static WG_DEVICE int line() { return threadIdx.x / 8; }
 
-  // A line lies within one warp. Loads may run past the operand's last line, into the rest of shared memory.
   template <int Extent>
-  static WG_DEVICE void shift(uint32_t stage, Lines lines, uint32_t bytes) {
+  WG_DEVICE void shift(uint32_t stage, Lines lines, uint32_t bytes) const {
     constexpr int kPasses = ceilDiv(Extent, kLineStep), kCount = ceilDiv(kPasses, ceilDiv(kPasses, InFlight));
     constexpr int kLines = kCount * kLineStep;
     const int word = threadIdx.x % 8;
@@ -43,23 +42,26 @@ class LineShifter {
     uint32_t next = stage + (word < 7 ? lines.word(line(), word + 1) : lines.overhang(line()));
     const uint32_t nextPitch = word < 7 ? 128 : 16;
     WG_ROLLED
-    for (int left = lines.count; left > 0; left -= kLines, own += kLines * 128, next += kLines * nextPitch) {
+    for (int left = lines.count - warpLine_; left > 0; left -= kLines) {
       uint4 low[kCount], high[kCount];
       WG_UNROLL
       for (int i = 0; i < kCount; ++i) {
-        low[i] = ptx::loadShared128(own + i * kLineStep * 128);
-        high[i] = ptx::loadShared128(next + i * kLineStep * nextPitch);
+        // Beyond the operand, where other warps write, it reads the first pass again.
+        const int away = i * kLineStep < left ? i * kLineStep : 0;
+        low[i] = ptx::loadShared128(own + away * 128);
+        high[i] = ptx::loadShared128(next + away * nextPitch);
       }
       __syncwarp();
       WG_UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        ptx::storeSharedIf(line() + i * kLineStep < left, own + i * kLineStep * 128,
+      for (int i = 0; i < kCount; ++i)
+        ptx::storeSharedIf(i * kLineStep < left, own + i * kLineStep * 128,
                            shiftBytes(low[i], high[i], bytes));
-      }
+      own += kLines * 128, next += kLines * nextPitch;
     }
   }
 
   const Params& p_;
+  const int warpLine_;  // a line lies within one warp, which takes four in each pass
   uint32_t aShift_, bShift_;
 };
 

@@ -17,8 +17,11 @@ class WeightsLoop {
   template <class Sums>
   static WG_DEVICE void run(const Params& p, const Tile& tile, Stages& stages, Sums& sums) {
     static_assert(Sums::kCount == 1);
+    // A warp whose rows lie beyond `a` takes the first ones: other warps write what follows the stage.
+    const uint32_t skipped = Stages::skippedRows(p, tile), own = stages.row + skipped;
+    const uint32_t line = (own * kLineBytes < p.shared.bOffset ? own : 0) + laneIndex() / 4;
+    const int row = line - skipped - stages.row / 64 * 64;  // from the consumer's first
     // In TMA's swizzle, which follows the address. Rows 8 apart have the same.
-    const uint32_t row = stages.row % 64 + laneIndex() / 4, line = row + Stages::skippedRows(p, tile);
     const uint32_t swizzle = line * kLineBytes / 128 % (kLineBytes / 16) * 16;
     withWeightType<kBits>(p.a.dtype, [&](auto weights) WG_INLINED {
       const auto multiply = [&](auto isBf16, auto fine) WG_INLINED {
